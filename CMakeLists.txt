@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(cellwise VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Write the function for one cell; get the speed of a tuned library")
+
+option(CELLWISE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CELLWISE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CELLWISE_BENCH "Build the benchmarks" OFF)
+option(CELLWISE_NODE "Build the Node addon" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/options.cmake)
+add_subdirectory(src)
+include(cmake/install.cmake)
+
+if(CELLWISE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(CELLWISE_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(CELLWISE_BENCH)
+  add_subdirectory(bench)
+endif()
+if(CELLWISE_NODE)
+  add_subdirectory(node)
+endif()

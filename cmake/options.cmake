@@ -1,0 +1,8 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+# Host arithmetic is the reference, so the compiler must not fuse multiplies with adds in it.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
