@@ -1,0 +1,13 @@
+#pragma once
+
+#include "device/device.hpp"
+
+namespace cellwise::runtime {
+
+/// `cpu`, `cuda[:N]` or `opencl[:N]`. Throws if it is missing.
+device::Device& find_device(std::string_view name);
+std::vector<device::Device*> all_devices();
+/// The one that CELLWISE_DEVICE names, or else the best present.
+device::Device& default_device();
+
+}  // namespace cellwise::runtime
