@@ -29,7 +29,7 @@ struct Step {
   Pattern pattern;
 };
 
-/// One line for explain(), such as "contraction 512 x 512 x 64".
+/// One line for explain(), such as "contraction of 512 x 64 cells".
 std::string describe(const Step& step);
 
 }  // namespace cellwise::plan

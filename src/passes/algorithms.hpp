@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plan/capabilities.hpp"
+#include "plan/plan.hpp"
+
+namespace cellwise::passes {
+
+/// Replaces each Map step by the steps of the best algorithm that its loops allow, and leaves a
+/// remark for each rewrite that fired or nearly did.
+void find_algorithms(plan::Plan& plan, const plan::Capabilities& device);
+
+}  // namespace cellwise::passes
