@@ -26,7 +26,11 @@ struct Capabilities {
   std::int64_t memory_bytes = 0;
   std::int64_t max_allocation_bytes = 0;
 
+  /// An OpenCL driver that runs on the host's processor. It takes the GPU schedules.
+  bool is_emulated = false;
   bool has_float64 = true;
+  /// Without them a device takes float32 arithmetic only under Math::fast.
+  bool has_denormals = true;
   /// Whether `shuffle` exists. Its subgroup is a warp on a GPU, and the whole group on a CPU.
   bool has_shuffle = true;
   int compute_capability = 0;  ///< CUDA's, as 90 for 9.0.
