@@ -9,5 +9,9 @@ device::Device& find_device(std::string_view name);
 std::vector<device::Device*> all_devices();
 /// The one that CELLWISE_DEVICE names, or else the best present.
 device::Device& default_device();
+/// Names the device for every call that names none, as CELLWISE_DEVICE does. Null undoes it.
+void set_default_device(device::Device* device);
+/// The one that `set_default_device` or CELLWISE_DEVICE names, or null.
+device::Device* named_device();
 
 }  // namespace cellwise::runtime

@@ -18,7 +18,8 @@ struct Iterated {
 };
 
 /// Repeats a chain on the device, at most `limit` times. `round` is called once, on stand-ins that
-/// may be passed to kernels but not read.
+/// may be passed to kernels but not read. Within another loop's round, a loop with a condition has
+/// not run yet when it returns, so it gives stand-ins and reports no rounds.
 Iterated iterate(std::vector<Array> state, std::int64_t limit,
                  const std::function<Round(const std::vector<Array>&)>& round);
 

@@ -16,7 +16,10 @@ struct Call {
   device::Device* device = nullptr;  ///< Null leaves the choice to the runtime.
 };
 
-enum class Detail : std::uint8_t { plan, code };
+/// What every kernel with the same source shares.
+class Definition;
+/// Where a kernel's calls leave their notices.
+class NoticeBoard;
 
 /// A source function, and its plans for the calls seen so far. Copies share them, and any thread
 /// may call it.
@@ -27,6 +30,8 @@ class Kernel {
   /// Gives the outputs and then the updated targets, in order of slot. They may still be pending.
   /// Wrong arguments throw at once; an error in a cell is thrown when its result is read.
   std::vector<Array> operator()(const Call& call) const;
+  /// The same, into `result_count()` arrays of the caller's, which saves an allocation.
+  void operator()(const Call& call, std::span<Array> results) const;
   /// Computes the same arrays now, into dense host memory. This is the quickest way to the host.
   void run_into(const Call& call, std::span<void* const> destinations) const;
 
@@ -36,10 +41,11 @@ class Kernel {
   ir::Notices take_notices() const;
   /// The canonical function, which the interpreter can run.
   const ir::Function& function() const;
+  int result_count() const;
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<Definition> definition_;
+  std::shared_ptr<NoticeBoard> notices_;
 };
 
 }  // namespace cellwise::runtime
