@@ -40,6 +40,8 @@ class Inliner : public Rewriter {
  private:
   bool is_available(ValueId value) const;
   void emit_closure(std::vector<ValueId> values, std::vector<NodeId> nodes);
+  /// Adds the nodes that fill the local arrays which `reader` reads.
+  void add_earlier_writers(const Node& reader, std::vector<NodeId>& nodes) const;
 
   std::array<Expr, 3> cell_{};
   std::vector<bool> bound_;
