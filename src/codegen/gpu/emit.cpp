@@ -1,0 +1,359 @@
+#include "codegen/gpu/emit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "codegen/gpu/accesses.hpp"
+#include "codegen/gpu/arithmetic.hpp"
+#include "codegen/gpu/cooperation.hpp"
+
+namespace cellwise::codegen::gpu {
+namespace {
+
+using ir::at;
+using ir::Node;
+using ir::Op;
+using ir::Role;
+using ir::ValueId;
+
+/// Whole 16-byte units, which keeps shared memories aligned and gives atomics whole words.
+std::int64_t padded_bytes(const ir::Memory& memory) {
+  return (std::max<std::int64_t>(memory.shape.count(), 1) * byte_size(memory.type) + 15) / 16 * 16;
+}
+
+void require_types(const ir::Function& program, const Target& target) {
+  if (target.float64 && target.denormals) return;
+  program.walk(ir::RegionId::body, [&](const Node& node) {
+    for (const ValueId operand : node.operands) {
+      const Type type = program.type(operand);
+      if (is_float(type) && type != Type::f32 && !target.float64) {
+        throw Error(ErrorCode::unsupported, "this device has no float64", node.location)
+            .because("the kernel uses doubles, or whole numbers that may not fit an integer")
+            .fix("use another device");
+      }
+      if (type == Type::f32 && !target.denormals && program.math != Math::fast &&
+          (ir::is_arithmetic(node.op) || node.op == Op::atomic)) {
+        throw Error(ErrorCode::unsupported, "this device flushes float32 denormals to zero",
+                    node.location)
+            .fix("set math to fast, or use another device");
+      }
+    }
+  });
+}
+
+class Emitter {
+ public:
+  Emitter(const ir::Function& program, const Target& target)
+      : program_(program),
+        interface_(interface_of(program)),
+        accesses_(find_accesses(program)),
+        unit_(target),
+        emitted_(program.nodes.size()) {}
+
+  std::string run() {
+    block(signature(), [&] {
+      declare_memories();
+      region(ir::RegionId::body);
+    });
+    return unit_.text() + "\n" + code_;
+  }
+
+ private:
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> form, Arguments&&... arguments) {
+    code_.append(2 * depth_, ' ');
+    code_ += fmt::format(form, std::forward<Arguments>(arguments)...);
+    code_ += '\n';
+  }
+
+  void block(std::string_view head, const std::function<void()>& body) {
+    line("{} {{", head);
+    ++depth_;
+    body();
+    --depth_;
+    line("}}");
+  }
+
+  std::string name(ValueId value) const {
+    const std::optional<Scalar> constant = program_.constant(value);
+    return constant ? literal(*constant) : fmt::format("v{}", at(value));
+  }
+
+  std::string_view type(ValueId value) const { return spelling(program_.type(value)); }
+  bool is_true(ValueId mask) const { return program_.integer(mask).value_or(0) != 0; }
+  std::string guard(ValueId mask) const {
+    return is_true(mask) ? "" : fmt::format("if ({}) ", name(mask));
+  }
+
+  void define(ValueId value, std::string_view text) {
+    line("const {} {} = {};", type(value), name(value), text);
+  }
+
+  void assign(std::span<const ValueId> variables, std::span<const ValueId> values) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      line("{} = {};", name(variables[i]), name(values[i]));
+    }
+  }
+
+  std::string pointer_type(const ir::Memory& memory, std::string_view element) const {
+    return fmt::format("{}{}{}*", unit_.address_space(memory),
+                       memory.role == Role::input ? "const " : "", element);
+  }
+
+  std::string signature() const {
+    std::string parameters;
+    const auto add = [&](const std::string& parameter) {
+      parameters += (parameters.empty() ? "\n    " : ",\n    ") + parameter;
+    };
+    for (std::size_t id = 0; id < program_.memories.size(); ++id) {
+      const ir::Memory& memory = program_.memories[id];
+      if (!memory.is_global()) continue;
+      const std::string pointer = pointer_type(memory, stored_spelling(memory.type));
+      // Threads may talk through the other memories, which `restrict` would allow no one to see.
+      const bool alone = memory.role == Role::input;
+      add(unit_.is_cuda() ? fmt::format("{}{} m{}", pointer, alone ? " __restrict__" : "", id)
+                          : fmt::format("{0}{1} base{2}, i64 offset{2}", pointer,
+                                        alone ? " restrict" : "", id));
+    }
+    for (const int slot : interface_.scalar_slots) add(fmt::format("u64 s{}", slot));
+    const std::string head =
+        unit_.is_cuda()
+            ? fmt::format(R"(extern "C" __global__ __launch_bounds__({}))", interface_.threads)
+            : fmt::format("__kernel __attribute__((reqd_work_group_size({}, 1, 1)))",
+                          interface_.threads);
+    return fmt::format("{} void {}({})", head, entry_name, parameters);
+  }
+
+  void declare_memories() {
+    const bool dynamic = unit_.is_cuda() && interface_.dynamic_shared_bytes() > 0;
+    if (dynamic) line("extern __shared__ __align__(1024) u8 pool[];");
+    std::int64_t used = 0;
+    for (std::size_t id = 0; id < program_.memories.size(); ++id) {
+      const ir::Memory& memory = program_.memories[id];
+      const std::string_view element = stored_spelling(memory.type);
+      if (memory.is_global()) {
+        if (unit_.is_cuda()) continue;
+        line("{0} const m{1} = ({0})(({2})base{1} + offset{1});", pointer_type(memory, element), id,
+             pointer_type(memory, "u8"));
+      } else if (memory.role == Role::local) {
+        line("{} m{}[{}];", element, id, std::max<std::int64_t>(memory.shape.count(), 1));
+      } else if (dynamic) {
+        line("{0}* const m{1} = ({0}*)(pool + {2});", element, id, used);
+        used += padded_bytes(memory);
+      } else {
+        line("{} {} m{}[{}] __attribute__((aligned(16)));",
+             unit_.is_cuda() ? "__shared__" : "__local", element, id,
+             padded_bytes(memory) / byte_size(memory.type));
+      }
+    }
+  }
+
+  void region(ir::RegionId id) {
+    for (const ir::NodeId node : program_[id].nodes) emit_once(program_[node]);
+  }
+
+  void emit_once(const Node& node) {
+    const std::size_t id = at(program_.id_of(node));
+    if (emitted_[id]) return;
+    emitted_[id] = true;
+    if (const int pack = accesses_.pack_of[id]; pack < 0) {
+      emit(node);
+    } else if (at(accesses_.packs[pack].place) == id) {
+      emit_pack(accesses_.packs[pack]);
+    }
+  }
+
+  /// Computes a value of pure arithmetic ahead of its turn.
+  void hoist(ValueId value) {
+    const Node* node = program_.definition(value);
+    if (node == nullptr || emitted_[at(program_.id_of(*node))]) return;
+    for (const ValueId operand : node->operands) hoist(operand);
+    emit_once(*node);
+  }
+
+  void emit(const Node& node) {
+    const std::vector<ValueId>& operands = node.operands;
+    switch (node.op) {
+      case Op::constant:
+      case Op::prefetch: return;  // A GPU hides latency with its other threads.
+      case Op::argument:
+        return define(node.result(), argument(node.immediate, program_.type(node.result())));
+      case Op::group: return define(node.result(), "get_group_id(0)");
+      case Op::thread: return define(node.result(), "get_local_id(0)");
+      case Op::bounded:
+      case Op::opaque: return define(node.result(), name(operands[0]));
+      case Op::load:
+        if (is_true(operands[0])) return define(node.result(), element(node));
+        return define(node.result(), fmt::format("{} ? {} : 0", name(operands[0]), element(node)));
+      case Op::store:
+        return line("{}{} = {};", guard(operands[0]), element(node), name(operands[1]));
+      case Op::atomic:
+        return line("{}{}(&{}, {});", guard(operands[0]),
+                    atomic_function(unit_, static_cast<Op>(node.immediate), program_[node.memory]),
+                    element(node), name(operands[1]));
+      case Op::branch: return branch(node);
+      case Op::loop: return loop(node);
+      case Op::exit:
+        return block(fmt::format("if ({})", name(operands[0])), [&] {
+          assign(loops_.back()->results, std::span(operands).subspan(1));
+          line("break;");
+        });
+      case Op::barrier: return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
+      case Op::shuffle:
+        return define(
+            node.result(),
+            fmt::format("{}({}, (i32){})", shuffle_function(unit_, program_.type(operands[0])),
+                        name(operands[0]), name(operands[1])));
+      default: return arithmetic(node);
+    }
+  }
+
+  static std::string argument(std::int64_t slot, Type type) {
+    return from_word(type, fmt::format("({})s{}", spelling(word_of(type)), slot));
+  }
+
+  void arithmetic(const Node& node) {
+    if (!ir::is_arithmetic(node.op) || node.op == Op::wrap) {
+      throw Error(ErrorCode::internal,
+                  fmt::format("`{}` cannot stand in a GPU program", ir::name_of(node.op)));
+    }
+    Operation operation{.op = node.op,
+                        .type = program_.type(node.operands.back()),
+                        .result = program_.type(node.result()),
+                        .operands = {},
+                        .approximate = node.flags.approximate,
+                        .location = node.location};
+    for (const ValueId operand : node.operands) operation.operands.push_back(name(operand));
+    define(node.result(), expression(unit_, operation));
+  }
+
+  /// An index that is used is not negative. So for a 32-bit one, what is left after taking out the
+  /// offset fits a signed word if the offset is positive, and an unsigned one otherwise.
+  std::string element(const Node& node, std::int64_t step = 0) const {
+    const Index& index = accesses_.indices[at(program_.id_of(node))];
+    const std::int64_t offset = index.offset + step;
+    std::string rest = name(index.anchor);
+    if (offset == 0 && index.anchor_offset == 0)
+      return fmt::format("m{}[{}]", at(node.memory), rest);
+    const Type type = program_.type(index.anchor);
+    if (index.anchor_offset != 0) {
+      rest =
+          from_word(type, fmt::format("{} - {}", to_word(type, rest),
+                                      literal(Scalar::of(index.anchor_offset).to(word_of(type)))));
+    }
+    if (type == Type::i32 && offset < 0) rest = "(u32)" + rest;
+    return fmt::format("(m{} + {})[{}]", at(node.memory), rest, offset);
+  }
+
+  void emit_pack(const Pack& pack) {
+    const Node& place = program_[pack.place];
+    const ir::Memory& memory = program_[place.memory];
+    const int width = static_cast<int>(pack.members.size());
+    const auto member = [&](int lane) -> const Node& { return program_[pack.members[lane]]; };
+    const std::int64_t start =
+        accesses_.indices[at(pack.members[0])].offset - accesses_.indices[at(pack.place)].offset;
+    const std::string vector = vector_spelling(memory.type, width);
+    const std::string whole =
+        fmt::format("*({})&{}", pointer_type(memory, vector), element(place, start));
+    const std::string variable = fmt::format("p{}", at(pack.place));
+    const auto part = [&](int lane) { return fmt::format("{}.{}", variable, "xyzw"[lane]); };
+    const bool loads = place.op == Op::load;
+    const auto move = [&](const std::string& in_memory, const std::string& in_registers) {
+      return fmt::format("{} = {};", loads ? in_registers : in_memory,
+                         loads ? in_memory : in_registers);
+    };
+
+    std::string all;
+    bool one_mask = true;
+    line("{} {};", vector, variable);
+    for (int lane = 0; lane < width; ++lane) {
+      const ValueId mask = member(lane).operands[0];
+      hoist(mask);
+      one_mask &= mask == place.operands[0];
+      all += (lane == 0 ? "" : " & ") + name(mask);
+      if (!loads) line("{} = {};", part(lane), name(member(lane).operands[1]));
+      if (loads && !is_true(mask)) line("{} = 0;", part(lane));
+    }
+    if (one_mask) {
+      line("{}{}", guard(place.operands[0]), move(whole, variable));
+    } else {
+      line("if ({}) {}", all, move(whole, variable));
+      block("else", [&] {
+        for (int lane = 0; lane < width; ++lane) {
+          line("{}{}", guard(member(lane).operands[0]),
+               move(element(place, start + lane), part(lane)));
+        }
+      });
+    }
+    for (int lane = 0; loads && lane < width; ++lane) define(member(lane).result(), part(lane));
+  }
+
+  void branch(const Node& node) {
+    for (const ValueId result : node.results) line("{} {};", type(result), name(result));
+    const auto arm = [&](std::string_view head, ir::RegionId id) {
+      block(head, [&] {
+        region(id);
+        assign(node.results, program_[id].yields);
+      });
+    };
+    arm(fmt::format("if ({})", name(node.operands[0])), node.regions[0]);
+    if (!node.results.empty() || !program_[node.regions[1]].nodes.empty()) {
+      arm("else", node.regions[1]);
+    }
+  }
+
+  /// The loop's results hold the carried values from round to round.
+  void loop(const Node& node) {
+    const ir::Region& body = program_[node.regions[0]];
+    for (std::size_t i = 0; i < node.results.size(); ++i) {
+      line("{} {} = {};", type(node.results[i]), name(node.results[i]), name(node.operands[i + 1]));
+    }
+    if (node.flags.unrolled && program_.constant(node.operands[0])) line("#pragma unroll");
+    loops_.push_back(&node);
+    const ValueId index = body.parameters[0];
+    block(fmt::format("for ({0} {1} = 0; {1} < {2}; ++{1})", type(index), name(index),
+                      name(node.operands[0])),
+          [&] {
+            for (std::size_t i = 0; i < node.results.size(); ++i) {
+              define(body.parameters[i + 1], name(node.results[i]));
+            }
+            region(node.regions[0]);
+            assign(node.results, body.yields);
+          });
+    loops_.pop_back();
+  }
+
+  const ir::Function& program_;
+  const Interface interface_;
+  const Accesses accesses_;
+  Unit unit_;
+  std::vector<bool> emitted_;
+  std::vector<const Node*> loops_;
+  std::string code_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+Interface interface_of(const ir::Function& program) {
+  Interface interface{.threads = program.grid->threads};
+  for (const ir::Memory& memory : program.memories) {
+    if (memory.is_global()) ++interface.memories;
+    if (memory.role == Role::shared) interface.shared_bytes += padded_bytes(memory);
+  }
+  std::set<int> slots;
+  for (const Node& node : program.nodes) {
+    if (node.op == Op::argument) slots.insert(static_cast<int>(node.immediate));
+  }
+  interface.scalar_slots.assign(slots.begin(), slots.end());
+  return interface;
+}
+
+std::string emit(const ir::Function& program, const Target& target) {
+  require_types(program, target);
+  return Emitter(program, target).run();
+}
+
+}  // namespace cellwise::codegen::gpu

@@ -1,0 +1,114 @@
+#include "device/device.hpp"
+
+#include <numeric>
+#include <thread>
+
+#include "ir/builder.hpp"
+#include "support/devices.hpp"
+
+namespace cellwise::device {
+namespace {
+
+using Words = std::vector<std::uint32_t>;
+
+class Gpu : public testing::OnEachDevice {
+ protected:
+  void TearDown() override {
+    for (void* base : allocations_) device().release(base);
+  }
+
+  Address allocate(std::int64_t words) {
+    return {allocations_.emplace_back(device().allocate(4 * words))};
+  }
+
+  Words read(Address from, std::int64_t words, Queue queue = Queue::compute) {
+    Words values(words);
+    device().download(values.data(), from, 4 * words, queue);
+    return values;
+  }
+
+  /// Each of 64 threads a group replaces its word w by 3 * w + argument 1.
+  std::unique_ptr<Executable> load_step() {
+    ir::Builder b({.grid = ir::Grid{1, 64}});
+    const ir::MemoryId words =
+        b.declare({.role = ir::Role::target, .type = Type::u32, .slot = 0, .shape = {64}});
+    const ir::Expr index = b.group() * 64 + b.thread();
+    b.store(words, {index}, b.load(words, {index}) * 3 + b.argument(1, Type::u32));
+    return device().load(b.function(), device().compile(b.function()));
+  }
+
+ private:
+  std::vector<void*> allocations_;
+};
+
+TEST_P(Gpu, TransfersOfManyChunksArriveWhole) {
+  for (const std::int64_t count : {0, 1, (1 << 20) + 1, 5'500'003}) {
+    Words sent(count);
+    std::iota(sent.begin(), sent.end(), 7);
+    const Address place{allocate(count + 3).base, 12};
+    Words reused = sent;
+    device().upload(place, reused.data(), 4 * count, Queue::upload);
+    reused.assign(count, 0);
+    device().wait_for(*device().mark(Queue::upload, false), Queue::download);
+    EXPECT_TRUE(read(place, count, Queue::download) == sent) << count;
+  }
+}
+
+TEST_P(Gpu, CopiesAndClearsAtAnyOffset) {
+  const Words words{~0U, ~0U, 5, 6};
+  const Address place = allocate(4);
+  device().upload(place, words.data(), 16, Queue::compute);
+  device().zero({place.base, 1}, 6);
+  device().copy({place.base, 12}, {place.base, 8}, 4);
+  EXPECT_EQ(read(place, 4), (Words{0xff, 0xff000000, 5, 5}));
+}
+
+TEST_P(Gpu, AnImpossibleAllocationIsNull) {
+  EXPECT_EQ(device().allocate(device().capabilities().memory_bytes + 1), nullptr);
+  EXPECT_NE(allocate(1).base, nullptr);
+}
+
+TEST_P(Gpu, RecordingsKeepTheirArgumentsAndOrder) {
+  const auto step = load_step();
+  const Address words = allocate(128);
+  device().zero(words, 512);
+  std::vector<std::uint64_t> scalars{0, 1, 0, 2};
+  const std::vector<Launch> launches{{step.get(), 2, {&words, 1}, {scalars.data(), 2}},
+                                     {step.get(), 2, {&words, 1}, {scalars.data() + 2, 2}}};
+  const auto recording = device().record(launches);
+  scalars.assign(4, 99);
+  EXPECT_EQ(read(words, 128), Words(128, 0));
+
+  const auto start = device().mark(Queue::compute, true);
+  recording->replay();
+  recording->replay();
+  const auto end = device().mark(Queue::compute, true);
+  end->wait();
+  EXPECT_TRUE(start->done());
+  EXPECT_GE(end->seconds_since(*start), 0);
+  EXPECT_EQ(read(words, 128), Words(128, 50));
+}
+
+TEST_P(Gpu, ThreadsShareAnExecutable) {
+  const auto step = load_step();
+  const Address all = allocate(4 * 64);
+  device().zero(all, 4 * 256);
+  std::vector<std::jthread> threads;
+  for (std::uint32_t id = 0; id < 4; ++id) {
+    threads.emplace_back([&, id] {
+      const Address mine{all.base, std::int64_t{256} * id};
+      const std::vector<std::uint64_t> scalars{0, id};
+      std::uint32_t expected = 0;
+      for (int round = 0; round < 50; ++round) {
+        device().launch({step.get(), 1, {&mine, 1}, scalars});
+        expected = 3 * expected + id;
+      }
+      EXPECT_EQ(read(mine, 64), Words(64, expected));
+    });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Gpu, ::testing::Values("cuda", "opencl"), testing::device_label);
+
+}  // namespace
+}  // namespace cellwise::device
