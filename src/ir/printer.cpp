@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <iterator>
 #include <utility>
 
 #include "ir/syntax.hpp"
@@ -25,7 +24,7 @@ class Printer {
  private:
   template <class... Args>
   void put(fmt::format_string<Args...> format, Args&&... args) {
-    fmt::format_to(std::back_inserter(text_), format, std::forward<Args>(args)...);
+    text_ += fmt::format(format, std::forward<Args>(args)...);
   }
 
   void header() {

@@ -10,8 +10,9 @@ constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_di
 /// What the schedule of one step works with. Its domain has at least one cell.
 class Context {
  public:
-  Context(const plan::Capabilities& device, const plan::Step& step, Schedule& schedule)
-      : device(device), step(step), function(step.function), schedule_(schedule) {}
+  Context(const plan::Capabilities& device, const plan::Step& step, Schedule& schedule,
+          std::optional<int> stop)
+      : device(device), step(step), function(step.function), schedule_(schedule), stop_(stop) {}
 
   /// A dense buffer that lives until the step ends. Programs declare it with `as_input` or
   /// `as_output`; one program sees a slot in one role, so use Role::target to both read and write.
@@ -29,6 +30,7 @@ class Context {
 
  private:
   Schedule& schedule_;
+  std::optional<int> stop_;  ///< See Plan::stop.
 };
 
 ir::Memory as_input(ir::Memory memory);

@@ -1,0 +1,68 @@
+#include "schedule/finish.hpp"
+
+#include <algorithm>
+
+#include "ir/rewriter.hpp"
+#include "passes/pipeline.hpp"
+
+namespace cellwise::schedule {
+namespace {
+
+using namespace ir;
+
+class Flatten : public Rewriter {
+ public:
+  Flatten(const Function& source, Builder& builder) : Rewriter(source, builder) {
+    for (Memory memory : source.memories) {
+      const Shape strides = memory.effective_strides();
+      std::int64_t span = 1;
+      for (int axis = 0; axis < strides.rank(); ++axis) {
+        span += (memory.shape[axis] - 1) * std::max<std::int64_t>(strides[axis], 0);
+      }
+      memory.shape = {memory.shape.count() == 0 ? 0 : span};
+      memory.strides = {};
+      flat_.push_back(builder.declare(std::move(memory)));
+    }
+  }
+
+ private:
+  MemoryId mapped_memory(MemoryId memory) override { return flat_[at(memory)]; }
+
+  Exprs rewrite(const Node& node) override {
+    if (node.op < Op::load || node.op > Op::prefetch) return copy(node);
+    Exprs operands = mapped(node.operands);
+    operands.resize(operands.size() - node.indices().size());
+    operands.push_back(offset(source[node.memory], mapped(node.indices())));
+    return copy(node, operands);
+  }
+
+  Expr offset(const Memory& memory, const Exprs& indices) {
+    const Shape strides = memory.effective_strides();
+    const bool is_flat = std::ssize(indices) != memory.shape.rank();
+    if (is_flat && strides == memory.shape.dense_strides()) return indices[0];
+    const Shape dense = memory.shape.dense_strides();
+    Expr total = builder.index(0);
+    for (int axis = 0; axis < strides.rank(); ++axis) {
+      const Expr index = is_flat ? indices[0].to(Type::i64) / dense[axis] % memory.shape[axis]
+                                 : indices[axis].to(Type::i64);
+      total = total + index * strides[axis];
+    }
+    return total;
+  }
+
+  std::vector<MemoryId> flat_;
+};
+
+}  // namespace
+
+Function finish(const Function& program) {
+  Builder flat(program);
+  Flatten(program, flat).run();
+  const Function tidied = passes::tidy(flat.finish());
+  // A Rewriter declares a memory when it meets its first use.
+  Builder used(tidied);
+  Rewriter(tidied, used).run();
+  return used.finish();
+}
+
+}  // namespace cellwise::schedule

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ir/function.hpp"
+
+namespace cellwise::schedule {
+
+/// What the Map schedules need to know about a step.
+struct MapProfile {
+  /// The step's domain, with axes merged into x where every access runs on from one row into the
+  /// next. Such a step may be run at x past the end of its row.
+  ir::Cells cells{};
+  ir::Box interior;
+
+  double operations = 0;  ///< For one cell, roughly.
+  int nodes = 0;
+  bool has_loop = false;
+  bool diverges = false;  ///< Some loop has an exit, so cells leave it at different times.
+  int most_carried = 0;   ///< By nested loops at once, in 32-bit words.
+  std::int64_t local_bytes = 0;
+  std::int64_t output_bytes = 0;
+  int widest_element = 1;  ///< Of those that neighbouring cells access side by side, in bytes.
+
+  bool is_repeatable = true;  ///< Running a cell twice does no harm.
+  bool shares_rows = false;   ///< Cells read elements that the cells above and below read too.
+  bool rows_aligned = true;   ///< Rows that are accessed in order keep one alignment.
+  bool is_contiguous = true;  ///< No access strides or scatters as x moves.
+};
+
+MapProfile profile_of(const ir::Function& step);
+
+}  // namespace cellwise::schedule
