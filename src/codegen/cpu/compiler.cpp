@@ -1,0 +1,131 @@
+#include "codegen/cpu/compiler.hpp"
+
+#include <fmt/core.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include <map>
+#include <mutex>
+
+#include "codegen/cpu/emitter.hpp"
+
+namespace cellwise::codegen::cpu {
+namespace {
+
+/// The program is already simplified and in vector form, so a few passes do as well as -O2.
+constexpr const char* passes =
+    "function(sroa,early-cse,adce,simplifycfg,loop-mssa(loop-rotate,licm),early-cse,simplifycfg)";
+
+std::string take_message(char* message) {
+  std::string text = message != nullptr ? message : "";
+  LLVMDisposeMessage(message);
+  return text;
+}
+
+[[noreturn]] void fail(std::string_view reason) {
+  throw Error(ErrorCode::compile_failure, "LLVM could not compile a kernel").because(reason);
+}
+
+/// A target machine is slow to make and serves one thread at a time, so idle ones are kept.
+class Machine {
+ public:
+  explicit Machine(const Target& target) : isa_(target.isa) {
+    {
+      const std::scoped_lock lock(pool().mutex);
+      if (const auto found = pool().idle.extract(isa_)) ref = found.mapped();
+    }
+    if (ref != nullptr) return;
+    initialize_llvm();
+    const std::string triple = take_message(LLVMGetDefaultTargetTriple());
+    LLVMTargetRef backend = nullptr;
+    char* message = nullptr;
+    if (LLVMGetTargetFromTriple(triple.c_str(), &backend, &message)) fail(take_message(message));
+    ref = LLVMCreateTargetMachine(backend, triple.c_str(), target.processor.c_str(),
+                                  target.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                  LLVMCodeModelSmall);
+  }
+  ~Machine() {
+    const std::scoped_lock lock(pool().mutex);
+    pool().idle.emplace(isa_, ref);
+  }
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+
+  LLVMTargetMachineRef ref = nullptr;
+
+ private:
+  struct Pool {
+    std::mutex mutex;
+    std::multimap<Isa, LLVMTargetMachineRef> idle;
+  };
+  static Pool& pool() {
+    static Pool& pool = *new Pool;
+    return pool;
+  }
+
+  Isa isa_;
+};
+
+void optimize(LLVMModuleRef module, LLVMTargetMachineRef machine) {
+  LLVMSetTarget(module, take_message(LLVMGetTargetMachineTriple(machine)).c_str());
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+  LLVMSetModuleDataLayout(module, layout);
+  LLVMDisposeTargetData(layout);
+
+  // On a malformed module, the passes would end the process.
+  char* message = nullptr;
+  const bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message) != 0;
+  if (const std::string reason = take_message(message); broken) fail(reason);
+
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(module, passes, machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  check(error);
+}
+
+std::string generate(const ir::Function& program, const Target& target, LLVMCodeGenFileType kind) {
+  const Machine machine(target);
+  const std::unique_ptr<Code> code = emit(program, target);
+  optimize(code->module, machine.ref);
+  LLVMMemoryBufferRef buffer = nullptr;
+  char* message = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine.ref, code->module, kind, &message, &buffer)) {
+    fail(take_message(message));
+  }
+  std::string bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return bytes;
+}
+
+}  // namespace
+
+void check(LLVMErrorRef error) {
+  if (error == nullptr) return;
+  char* message = LLVMGetErrorMessage(error);
+  const std::string reason = message;
+  LLVMDisposeErrorMessage(message);
+  fail(reason);
+}
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+  });
+}
+
+std::string compile(const ir::Function& program, const Target& target) {
+  return generate(program, target, LLVMObjectFile);
+}
+
+std::string assembly(const ir::Function& program, const Target& target) {
+  return generate(program, target, LLVMAssemblyFile);
+}
+
+std::string compiler_identity(const Target& target) {
+  return fmt::format("LLVM {} {} {}", LLVM_VERSION_STRING, target.processor, target.features);
+}
+
+}  // namespace cellwise::codegen::cpu

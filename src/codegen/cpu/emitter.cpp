@@ -1,0 +1,332 @@
+// Runs the threads of a group in lockstep. Control flow on a uniform condition stays a jump. On a
+// varying one, both arms run under masks, and a loop runs until its last thread has left:
+//
+//   loop %n (%i, %z) {                    results = select(active, i, results)
+//     exit %escaped, %i           =>      active &= ~escaped;  if none(active) break
+//     yield next(%z)                      z = next(z)
+//   }
+//
+// A thread that has left goes on computing values that nobody reads, so carried values need no
+// blend. Only memory operations and results look at the mask.
+#include "codegen/cpu/emitter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/cpu/arithmetic.hpp"
+#include "codegen/cpu/compiler.hpp"
+#include "codegen/cpu/layout.hpp"
+#include "codegen/cpu/memory.hpp"
+#include "codegen/cpu/progression.hpp"
+#include "codegen/cpu/variance.hpp"
+
+namespace cellwise::codegen::cpu {
+namespace {
+
+using ir::Node;
+using ir::Op;
+using ir::ValueId;
+
+/// Testing whether any thread takes an arm costs about as much as this many operations.
+constexpr std::size_t cheap_arm = 6;
+
+struct Loop {
+  ir::RegionId body;
+  Block done;
+  std::vector<LanesVariable> results;
+  /// The threads that have not left, if they may leave at different times.
+  std::optional<LanesVariable> active;
+  int exits_seen = 0;
+};
+
+class Emitter {
+ public:
+  Emitter(const ir::Function& program, Code& code)
+      : program_(program),
+        code_(code),
+        group_(code, program.grid->threads),
+        variance_(program),
+        values_(program.values.size()),
+        mask_{code.truth()} {}
+
+  void run() {
+    bind_memories(LLVMGetParam(code_.function, 0), LLVMGetParam(code_.function, 2));
+    for (const ir::NodeId id : program_.body().nodes) {
+      if (program_[id].op == Op::argument) bind_argument(program_[id]);
+    }
+    const Variable next(Reg{&code_, LLVMGetParam(code_.function, 3), Type::i64});
+    Block again = code_.new_block();
+    code_.jump(again);
+    code_.move_to(again);
+    group_number_ = next.get();
+    emit_region(ir::RegionId::body);
+    next.set(group_number_ + 1);
+    code_.jump_if(next.get() < group_number_.with(LLVMGetParam(code_.function, 4)), again);
+    // Other cores may otherwise see streaming stores after they see the task end.
+    if (streams_ && code_.target.isa != Isa::neon) code_.intrinsic("llvm.x86.sse.sfence", {}, {});
+    LLVMBuildRetVoid(code_.builder);
+  }
+
+ private:
+  const Lanes& value(ValueId id) const { return values_[ir::at(id)]; }
+  Values values(std::span<const ValueId> ids) const {
+    Values found;
+    for (const ValueId id : ids) found.push_back(value(id));
+    return found;
+  }
+  void define(std::span<const ValueId> ids, Values results) {
+    for (std::size_t i = 0; i < ids.size(); ++i) values_[ir::at(ids[i])] = std::move(results[i]);
+  }
+
+  void bind_memories(Pointer addresses, Pointer scratch) {
+    const Layout layout = layout_of(program_);
+    int word = 0;
+    for (const ir::Memory& memory : program_.memories) {
+      const Layout::Place& place = layout.places[memories_.size()];
+      Pointer base = nullptr;
+      if (memory.is_global()) {
+        base = LLVMBuildLoad2(code_.builder, code_.pointer_type(),
+                              code_.element(addresses, Type::i64, word++), "");
+        const Reg offset = code_.load(code_.element(addresses, Type::i64, word++), Type::i64);
+        base = code_.element(base, Type::u8, offset);
+      } else if (place.scratch_offset) {
+        base = code_.element(scratch, Type::u8, *place.scratch_offset);
+      } else {
+        base = code_.stack(place.bytes, Layout::alignment);
+      }
+      memories_.emplace_back(group_, memory, base);
+    }
+  }
+
+  void bind_argument(const Node& node) {
+    const Type type = program_.type(node.result());
+    Pointer slot = code_.element(LLVMGetParam(code_.function, 1), Type::u64, node.immediate);
+    define(node.results, {code_.load(slot, type == Type::boolean ? Type::u8 : type).cast(type)});
+  }
+
+  Values emit_region(ir::RegionId region) {
+    for (const ir::NodeId id : program_[region].nodes) {
+      const int exits_before = loop_ != nullptr ? loop_->exits_seen : 0;
+      emit_node(program_[id]);
+      if (loop_ != nullptr && loop_->exits_seen != exits_before) drop_leavers(region);
+    }
+    return values(program_[region].yields);
+  }
+
+  void emit_node(const Node& node) {
+    const auto operand = [&](int i) -> const Lanes& { return value(node.operands[i]); };
+    const auto type = [&] { return program_.type(node.result()); };
+    const auto memory = [&]() -> const Memory& { return memories_[ir::at(node.memory)]; };
+    switch (node.op) {
+      case Op::argument:
+      case Op::barrier: return;
+      case Op::constant:
+        return define(node.results, {code_.constant(*program_.constant(node.result()))});
+      case Op::group: return define(node.results, {group_number_.cast(type())});
+      case Op::thread: return define(node.results, {group_.thread(type())});
+      case Op::opaque: return define(node.results, {operand(0)});
+      case Op::shuffle: return define(node.results, {group_.shuffle(operand(0), operand(1))});
+      case Op::load: return define(node.results, {memory().load(operand(1), operand(0), mask_)});
+      case Op::store:
+        streams_ |= node.flags.streaming;
+        return memory().store(operand(2), operand(1), operand(0), mask_, node.flags.streaming);
+      case Op::atomic:
+        return memory().atomic(static_cast<Op>(node.immediate), operand(2), operand(1), operand(0),
+                               mask_);
+      case Op::prefetch: return memory().prefetch(operand(0));
+      case Op::branch: return define(node.results, emit_branch(node));
+      case Op::loop: return define(node.results, emit_loop(node));
+      case Op::exit:
+        return leave(operand(0), values(std::span(node.operands).subspan(1)), node.parent);
+      default: return define(node.results, {emit_arithmetic(node, type())});
+    }
+  }
+
+  Lanes emit_arithmetic(const Node& node, Type type) {
+    std::vector<const Lanes*> operands;
+    for (const ValueId id : node.operands) operands.push_back(&value(id));
+    Lanes result = group_.map([&](int part) {
+      std::vector<Reg> pieces;
+      for (const Lanes* operand : operands) pieces.push_back((*operand)[part]);
+      return node.op == Op::bounded ? pieces[0] : compute(node.op, type, pieces, node.flags);
+    });
+    if (is_integer(type) && !result.is_uniform()) {
+      result.progression = follow(group_, node.op, type, operands);
+    }
+    return result;
+  }
+
+  Values emit_under(const Mask& mask, ir::RegionId region) {
+    const Mask outer = std::exchange(mask_, mask);
+    Values yields = emit_region(region);
+    mask_ = outer;
+    return yields;
+  }
+
+  bool is_cheap(ir::RegionId arm) const {
+    const auto& nodes = program_[arm].nodes;
+    return nodes.size() <= cheap_arm && std::ranges::all_of(nodes, [&](ir::NodeId id) {
+             const Op op = program_[id].op;
+             return op == Op::exit || (ir::is_arithmetic(op) && !ir::is_math_function(op));
+           });
+  }
+
+  Values emit_masked_arm(const Lanes& takers, ir::RegionId arm) {
+    if (is_cheap(arm)) return emit_under({takers, true}, arm);
+    return group_.choose(group_.any(takers), [&] { return emit_under({takers}, arm); });
+  }
+
+  Values emit_branch(const Node& node) {
+    const Lanes& condition = value(node.operands[0]);
+    if (condition.is_uniform()) {
+      return group_.choose(
+          condition.scalar(), [&] { return emit_under(mask_, node.regions[0]); },
+          [&] { return emit_under(mask_, node.regions[1]); });
+    }
+    Values results = emit_masked_arm(group_.both(mask_.lanes, condition), node.regions[0]);
+    const Values others =
+        emit_masked_arm(group_.both(mask_.lanes, group_.negate(condition)), node.regions[1]);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i] = group_.select(condition, results[i], others[i]);
+    }
+    return results;
+  }
+
+  /// Threads that stay are given results too, which saves a mask: they overwrite them later.
+  void leave(const Lanes& condition, const Values& results, ir::RegionId from) {
+    const auto record = [&] {
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        const LanesVariable& slot = loop_->results[i];
+        slot.set(loop_->active ? group_.select(mask_.lanes, results[i], slot.get()) : results[i]);
+      }
+    };
+    const bool outermost = from == loop_->body;
+    if (!loop_->active || (outermost && condition.is_uniform())) {
+      return code_.when(condition.scalar(), [&] {
+        record();
+        code_.jump_if(code_.truth(), loop_->done);
+      });
+    }
+    record();
+    const Lanes leavers = outermost ? condition : group_.both(mask_.lanes, condition);
+    loop_->active->set(group_.both(loop_->active->get(), group_.negate(leavers)));
+    ++loop_->exits_seen;
+  }
+
+  void drop_leavers(ir::RegionId region) {
+    const Lanes active = loop_->active->get();
+    if (region == loop_->body) {
+      code_.jump_if(~group_.any(active), loop_->done);
+      mask_ = {active};
+    } else {
+      mask_ = {group_.both(mask_.lanes, active), true};
+    }
+  }
+
+  /// Whether each round adds a uniform amount to a carried value, which keeps its progression.
+  bool advances_evenly(const ir::Region& body, std::size_t carried) const {
+    const Node* next = program_.definition(body.yields[carried]);
+    if (next == nullptr || (next->op != Op::add && next->op != Op::sub)) return false;
+    const auto is_step = [&](int self, int amount) {
+      return next->operands[self] == body.parameters[carried + 1] &&
+             !variance_.varies(next->operands[amount]);
+    };
+    return is_step(0, 1) || (next->op == Op::add && is_step(1, 0));
+  }
+
+  Values emit_round(Reg index, Values carried) {
+    carried.insert(carried.begin(), index);
+    define(program_[loop_->body].parameters, std::move(carried));
+    return emit_region(loop_->body);
+  }
+
+  void emit_rounds(const Lanes& count, const Values& initial) {
+    const ir::Region& body = program_[loop_->body];
+    const Variable index(code_.zero(count.type()));
+    std::vector<LanesVariable> state;
+    std::vector<std::optional<Variable>> firsts(initial.size());
+    for (std::size_t i = 0; i < initial.size(); ++i) {
+      state.emplace_back(group_, initial[i].type(), variance_.varies(body.parameters[i + 1]));
+      state[i].set(initial[i]);
+      if (initial[i].progression && advances_evenly(body, i)) {
+        firsts[i].emplace(initial[i].progression->first);
+      }
+    }
+    Block head = code_.new_block();
+    code_.jump(head);
+    code_.move_to(head);
+
+    Values carried;
+    for (std::size_t i = 0; i < initial.size(); ++i) {
+      carried.push_back(state[i].get());
+      if (!firsts[i]) continue;
+      const Progression& start = *initial[i].progression;
+      carried[i].progression = {firsts[i]->get(), start.step, start.holds};
+    }
+    const Reg round = index.get();
+    if (loop_->active) mask_ = {loop_->active->get()};
+    leave(group_.map([&](int part) { return round >= count[part]; }), carried, loop_->body);
+    if (!count.is_uniform()) drop_leavers(loop_->body);
+
+    const Values next = emit_round(round, std::move(carried));
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      state[i].set(next[i]);
+      if (firsts[i]) firsts[i]->set(next[i].progression->first);
+    }
+    const auto add = is_signed(round.type) ? LLVMBuildNSWAdd : LLVMBuildNUWAdd;
+    index.set(round.with(add(code_.builder, round.ref, round.like(1).ref, "")));
+    code_.jump(head);
+  }
+
+  Values emit_loop(const Node& node) {
+    Loop loop{.body = node.regions[0], .done = code_.new_block()};
+    for (const ValueId result : node.results) {
+      loop.results.emplace_back(group_, program_.type(result), variance_.varies(result));
+      loop.results.back().set(code_.zero(program_.type(result)));
+    }
+    if (variance_.diverges(node)) {
+      loop.active.emplace(group_, Type::boolean, true).set(mask_.lanes);
+    }
+    if (mask_.may_be_empty) code_.jump_if(~group_.any(mask_.lanes), loop.done);
+    const Mask outer_mask = std::exchange(mask_, {mask_.lanes});
+    Loop* const outer_loop = std::exchange(loop_, &loop);
+
+    const Lanes& count = value(node.operands[0]);
+    Values carried = values(std::span(node.operands).subspan(1));
+    if (const auto rounds = count[0].integer(); rounds && node.flags.unrolled) {
+      for (std::int64_t i = 0; i < *rounds; ++i) carried = emit_round(count[0].like(i), carried);
+      leave(code_.truth(), carried, loop.body);
+      code_.jump(loop.done);
+    } else {
+      emit_rounds(count, carried);
+    }
+
+    code_.move_to(loop.done);
+    loop_ = outer_loop;
+    mask_ = outer_mask;
+    Values results;
+    for (const LanesVariable& result : loop.results) results.push_back(result.get());
+    return results;
+  }
+
+  const ir::Function& program_;
+  Code& code_;
+  const Group group_;
+  const Variance variance_;
+  Values values_;
+  std::vector<Memory> memories_;
+  Reg group_number_;
+  Mask mask_;
+  Loop* loop_ = nullptr;
+  bool streams_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Code> emit(const ir::Function& program, const Target& target) {
+  auto code = std::make_unique<Code>(target, entry_symbol, 3, 2);
+  Emitter(program, *code).run();
+  return code;
+}
+
+}  // namespace cellwise::codegen::cpu

@@ -1,0 +1,333 @@
+#include "codegen/cpu/memory.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "codegen/cpu/arithmetic.hpp"
+#include "codegen/cpu/progression.hpp"
+
+namespace cellwise::codegen::cpu {
+namespace {
+
+using ir::Op;
+
+/// Up to this step, whole registers and shuffles beat a gather.
+constexpr int max_interleave = 4;
+
+/// An index as a sum of a value and a constant, which wraps as the index does.
+std::pair<Reg, std::uint64_t> split_constant(Reg index, int depth = 4) {
+  if (const auto known = index.integer()) return {index.like(0), *known};
+  if (depth == 0 || LLVMIsABinaryOperator(index.ref) == nullptr) return {index, 0};
+  const Reg left = index.with(LLVMGetOperand(index.ref, 0));
+  const Reg right = index.with(LLVMGetOperand(index.ref, 1));
+  const LLVMOpcode opcode = LLVMGetInstructionOpcode(index.ref);
+  if (opcode == LLVMAdd) {
+    const auto [a, a_constant] = split_constant(left, depth - 1);
+    const auto [b, b_constant] = split_constant(right, depth - 1);
+    if (a.integer() == 0 || b.integer() == 0) return {a.integer() ? b : a, a_constant + b_constant};
+    if (a_constant != 0 || b_constant != 0) return {a + b, a_constant + b_constant};
+  } else if (opcode == LLVMSub && right.integer()) {
+    const auto [rest, constant] = split_constant(left, depth - 1);
+    return {rest, constant - *right.integer()};
+  } else if ((opcode == LLVMMul || opcode == LLVMShl) && right.integer()) {
+    const auto [rest, constant] = split_constant(left, depth - 1);
+    const std::uint64_t factor = opcode == LLVMMul ? *right.integer() : 1ULL << *right.integer();
+    if (constant != 0) return {rest * factor, constant * factor};
+  }
+  return {index, 0};
+}
+
+/// For each of `width` elements from `first` on, the lane that touches it, or else `none`.
+std::vector<int> lanes_touching(int first, int width, int step, int none) {
+  std::vector<int> lanes;
+  for (int element = first; element < first + width; ++element) {
+    const int rank = element / std::abs(step);
+    lanes.push_back(element % step != 0 ? none : step > 0 ? rank : width - 1 - rank);
+  }
+  return lanes;
+}
+
+Reg spread_mask(Reg mask, int first, int width, int step) {
+  return mask.broadcast(width).shuffle(lanes_touching(first, width, step, width), mask.like(false));
+}
+
+}  // namespace
+
+Memory::Memory(const Group& group, const ir::Memory& declaration, Pointer base)
+    : group_(group),
+      code_(group.code),
+      declaration_(declaration),
+      base_(base),
+      stored_(declaration.type == Type::boolean ? Type::u8 : declaration.type) {}
+
+// The low bits of a constant term become the instruction's displacement. They are not negative, so
+// what remains of a valid 32-bit index cannot overflow.
+Pointer Memory::address(Reg index) const {
+  if (index.type != Type::i32 || index.width() > 1) return code_.element(base_, stored_, index);
+  const auto [rest, constant] = split_constant(index);
+  const std::uint64_t displacement = constant & 0xffff;
+  Pointer start = code_.element(base_, stored_, rest + (constant - displacement));
+  return code_.element(start, stored_, displacement);
+}
+
+Pointer Memory::lowest_address(const Progression& index, int part) const {
+  const std::int64_t stride = std::abs(index.step) * group_.width;
+  if (index.step > 0) return code_.element(address(index.first), stored_, part * stride);
+  return code_.element(address(index.first + index.step * (group_.threads - 1)), stored_,
+                       (group_.parts - 1 - part) * stride);
+}
+
+Lanes Memory::position(const Lanes& index) const {
+  const Type type = index.type();
+  if (declaration_.role == ir::Role::local) {
+    const bool large = declaration_.shape.count() * group_.threads > INT32_MAX;
+    const Lanes thread = group_.thread(large ? Type::i64 : Type::i32);
+    const auto row = [&](int part) { return index[part].cast(thread.type()) * group_.threads; };
+    Lanes result = group_.map([&](int part) { return row(part) + thread[part]; });
+    if (index.is_uniform()) result.progression = {row(0), 1, code_.truth()};
+    return result;
+  }
+  if (type == Type::i32 || byte_size(type) == 8) return index;
+  const Type wide = byte_size(type) < 4 ? Type::i32 : Type::i64;
+  Lanes result = group_.map([&](int part) { return index[part].cast(wide); });
+  result.progression = follow(group_, Op::convert, wide, {&index});
+  return result;
+}
+
+bool Memory::is_private_and_valid(const Lanes& index, const Lanes& wanted, const Mask& mask) const {
+  if (declaration_.role != ir::Role::local || !index.is_uniform()) return false;
+  const auto known = index.scalar().integer();
+  return (known && *known >= 0 && *known < declaration_.shape.count()) ||
+         (wanted.is_true() && !mask.may_be_empty);
+}
+
+Values Memory::by_pattern(const Lanes& index, const Even& even, const Group::Arm& scattered) const {
+  const auto progression = progression_of(index);
+  if (!progression || std::abs(progression->step) > max_interleave) return scattered();
+  return group_.choose(
+      progression->holds, [&] { return even(*progression); }, scattered, Code::Odds::likely);
+}
+
+Reg Memory::read(Pointer from, int width, Reg mask) const {
+  const Reg value = code_.load(from, stored_, width, mask);
+  if (declaration_.role == ir::Role::input && mask.is_true()) {
+    code_.annotate(value.ref, "invariant.load", {});
+  }
+  return value;
+}
+
+Reg Memory::read_strided(Pointer from, int step, Reg mask) const {
+  const int width = group_.width;
+  if (step == 1) return read(from, width, mask);
+  Reg result = code_.zero(stored_).broadcast(width);
+  const int elements = std::abs(step) * (width - 1) + 1;
+  for (int next = 0; next < elements; next += width) {
+    // The last register steps back, so as to end at the last thread's element.
+    const int first = std::min(next, elements - width);
+    const Reg piece = read(code_.element(from, stored_, first), width,
+                           mask.is_true() ? mask : spread_mask(mask, first, width, step));
+    std::vector<int> positions;
+    for (int lane = 0; lane < width; ++lane) {
+      const int offset = std::abs(step) * (step > 0 ? lane : width - 1 - lane) - first;
+      positions.push_back(offset >= 0 && offset < width ? width + offset : lane);
+    }
+    result = result.shuffle(positions, piece);
+  }
+  return result;
+}
+
+// No processor gathers bytes. The aligned word around one is always on the same page.
+Reg Memory::gather(Reg index, Reg mask) const {
+  const int size = byte_size(stored_);
+  const bool has_gather = code_.target.isa == Isa::avx2 || code_.target.isa == Isa::avx512;
+  if (size >= 4 || !has_gather) return code_.gather(address(index), stored_, mask);
+  const int per_word = 4 / size;
+  const Reg skew = code_.address_of(base_) & 3;
+  const Reg element = (index & (per_word - 1)) + (skew / size).cast(index.type);
+  const Reg word = (index >> (per_word / 2)) + (element >> (per_word / 2));
+  Pointer words = code_.element(code_.element(base_, Type::u8, -skew), Type::u32, word);
+  const Reg shift = (element & (per_word - 1)).cast(Type::u32) * (8 * size);
+  return (code_.gather(words, Type::u32, mask) >> shift).cast(stored_);
+}
+
+Lanes Memory::load_even(const Progression& index, const Mask& mask) const {
+  if (index.step == 0) {
+    return group_.choose(group_.runs(mask),
+                         [&] { return Values{read(address(index.first), 1, code_.truth())}; })[0];
+  }
+  return group_.map([&](int part) {
+    return read_strided(lowest_address(index, part), static_cast<int>(index.step),
+                        mask.lanes[part]);
+  });
+}
+
+Lanes Memory::load(const Lanes& index, const Lanes& wanted, const Mask& mask) const {
+  const bool unmasked = is_private_and_valid(index, wanted, mask);
+  if (wanted.is_uniform() && !wanted.is_true() && !unmasked) {
+    return group_.choose(wanted.scalar(),
+                         [&] { return Values{load(index, code_.truth(), mask)}; })[0];
+  }
+  const Mask active =
+      unmasked ? Mask{code_.truth()}
+               : Mask{group_.both(mask.lanes, wanted), mask.may_be_empty || !wanted.is_true()};
+  const Lanes where = position(index);
+  const auto even = [&](const Progression& progression) {
+    const Lanes value = load_even(progression, active);
+    if (progression.step != 0 && !unmasked) return Values{value};
+    return Values{group_.select(wanted, value, code_.zero(stored_))};
+  };
+  const Lanes value = by_pattern(where, even, [&] {
+    return Values{group_.map([&](int part) { return gather(where[part], active.lanes[part]); })};
+  })[0];
+  return group_.map([&](int part) { return value[part].cast(declaration_.type); });
+}
+
+void Memory::write_strided(Pointer to, int step, Reg value, Reg mask) const {
+  const int width = group_.width;
+  value = value.broadcast(width);
+  if (step == 1) return code_.store(to, value, mask);
+  for (int first = 0; first < std::abs(step) * width; first += width) {
+    code_.store(code_.element(to, stored_, first),
+                value.shuffle(lanes_touching(first, width, step, 0)),
+                spread_mask(mask, first, width, step));
+  }
+}
+
+void Memory::store_consecutive(Pointer to, const Lanes& value, bool streaming) const {
+  const int alignment = std::min(group_.width * byte_size(stored_), code_.target.register_bytes);
+  const auto write = [&](bool bypass) {
+    for (int part = 0; part < group_.parts; ++part) {
+      LLVMValueRef store = code_.store(code_.element(to, stored_, part * group_.width),
+                                       value[part].broadcast(group_.width));
+      if (!bypass) continue;
+      LLVMSetAlignment(store, alignment);
+      code_.annotate(store, "nontemporal", {code_.constant(Scalar::of(1)).ref});
+    }
+    return Values{};
+  };
+  const Reg bypass = streaming && alignment >= 16
+                         ? (code_.address_of(to) & (alignment - 1)).equals(0)
+                         : code_.zero(Type::boolean);
+  group_.choose(bypass, [&] { return write(true); }, [&] { return write(false); });
+}
+
+void Memory::store_even(const Progression& index, const Lanes& value, const Mask& mask,
+                        bool streaming) const {
+  if (index.step == 0) {
+    Pointer to = address(index.first);
+    if (value.is_uniform()) {
+      return code_.when(group_.runs(mask), [&] { code_.store(to, value.scalar()); });
+    }
+    const auto held_by = group_.by_thread(value);
+    return code_.for_each_lane(group_.joined(mask.lanes),
+                               [&](Reg thread) { code_.store(to, held_by(thread)); });
+  }
+  const auto masked = [&] {
+    for (int part = 0; part < group_.parts; ++part) {
+      write_strided(lowest_address(index, part), static_cast<int>(index.step), value[part],
+                    mask.lanes[part]);
+    }
+    return Values{};
+  };
+  const bool masks_are_free = code_.target.has_mask_registers() && !streaming;
+  if (index.step != 1 || (masks_are_free && !mask.lanes.is_true())) {
+    masked();
+    return;
+  }
+  const auto whole = [&] {
+    store_consecutive(address(index.first), value, streaming);
+    return Values{};
+  };
+  group_.choose(group_.all(mask.lanes), whole, masked, Code::Odds::likely);
+}
+
+void Memory::store(const Lanes& index, const Lanes& value, const Lanes& wanted, const Mask& mask,
+                   bool streaming) const {
+  const bool unmasked = is_private_and_valid(index, wanted, mask);
+  if (wanted.is_uniform() && !wanted.is_true() && !unmasked) {
+    return code_.when(wanted.scalar(),
+                      [&] { store(index, value, code_.truth(), mask, streaming); });
+  }
+  Mask active{group_.both(mask.lanes, wanted), mask.may_be_empty || !wanted.is_true()};
+  Lanes written = group_.map([&](int part) { return value[part].cast(stored_); });
+  const Lanes where = position(index);
+  if (unmasked && !active.lanes.is_true()) {
+    written =
+        group_.select(active.lanes, written, load_even(*progression_of(where), {code_.truth()}));
+    active = {code_.truth()};
+  }
+  const auto even = [&](const Progression& progression) {
+    store_even(progression, written, active, streaming);
+    return Values{};
+  };
+  by_pattern(where, even, [&] {
+    for (int part = 0; part < group_.parts; ++part) {
+      code_.scatter(address(where[part]), written[part].broadcast(group_.width),
+                    active.lanes[part]);
+    }
+    return Values{};
+  });
+}
+
+void Memory::update(Op op, Pointer place, Reg value) const {
+  const auto combined = [&](Reg old) { return compute(op, stored_, {old, value}); };
+  if (!declaration_.is_global()) {
+    code_.store(place, combined(code_.load(place, stored_)));
+    return;
+  }
+  constexpr LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
+  if (op == Op::add && !is_float(stored_)) {
+    LLVMBuildAtomicRMW(code_.builder, LLVMAtomicRMWBinOpAdd, place, value.ref, relaxed, 0);
+    return;
+  }
+  const Type bits = !is_float(stored_) ? stored_ : stored_ == Type::f32 ? Type::u32 : Type::u64;
+  Block retry = code_.new_block();
+  Block done = code_.new_block();
+  code_.jump(retry);
+  code_.move_to(retry);
+  const Reg old = code_.load(place, bits);
+  LLVMSetOrdering(old.ref, relaxed);
+  const Reg next = combined(old.bitcast(stored_)).bitcast(bits);
+  // Most updates of an extremum change nothing, and need not own the cache line.
+  code_.jump_if(next.equals(old), done);
+  LLVMValueRef swap =
+      LLVMBuildAtomicCmpXchg(code_.builder, place, old.ref, next.ref, relaxed, relaxed, 0);
+  code_.branch({&code_, LLVMBuildExtractValue(code_.builder, swap, 1, ""), Type::boolean}, done,
+               retry);
+  code_.move_to(done);
+}
+
+void Memory::atomic(Op op, const Lanes& index, const Lanes& value, const Lanes& wanted,
+                    const Mask& mask) const {
+  const Lanes active = group_.both(mask.lanes, wanted);
+  code_.when(group_.any(active), [&] {
+    const auto position_of = group_.by_thread(position(index));
+    const auto value_of = group_.by_thread(value);
+    code_.for_each_lane(group_.joined(active), [&](Reg thread) {
+      update(op, address(position_of(thread)), value_of(thread).cast(stored_));
+    });
+  });
+}
+
+void Memory::prefetch(const Lanes& index) const {
+  const auto fetch = [&](Pointer place) {
+    const auto number = [&](int value) { return code_.constant(Scalar::of(value)).ref; };
+    // For reading, into every level of cache, as data.
+    code_.intrinsic("llvm.prefetch", {code_.pointer_type()},
+                    {place, number(0), number(3), number(1)});
+  };
+  const Lanes where = position(index);
+  if (const auto even = progression_of(where)) {
+    const std::int64_t step_bytes = std::abs(even->step) * byte_size(stored_);
+    const std::int64_t per_line = step_bytes == 0 ? group_.threads : 64 / step_bytes;
+    for (std::int64_t t = 0; t < group_.threads; t += std::max<std::int64_t>(per_line, 1)) {
+      fetch(code_.element(address(even->first), stored_, t * even->step));
+    }
+    return;
+  }
+  for (int t = 0; t < group_.threads; ++t) {
+    fetch(address(where[t / group_.width].lane(t % group_.width)));
+  }
+}
+
+}  // namespace cellwise::codegen::cpu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ir/function.hpp"
+
+namespace cellwise::codegen::cpu {
+
+/// Which values may differ between the threads that compute them together, and which loops those
+/// threads may leave at different times.
+class Variance {
+ public:
+  explicit Variance(const ir::Function& program);
+
+  bool varies(ir::ValueId value) const { return varies_[ir::at(value)]; }
+  bool diverges(const ir::Node& loop) const { return diverges_[ir::at(program_.id_of(loop))]; }
+
+ private:
+  /// `split` says that only some of the threads still in `loop` may be here.
+  void visit(ir::RegionId region, const ir::Node* loop, bool split);
+  void visit_loop(const ir::Node& loop);
+  void mark(ir::ValueId value, bool varying);
+  void mark_divergent(const ir::Node& loop);
+
+  const ir::Function& program_;
+  std::vector<bool> varies_;
+  std::vector<bool> diverges_;
+  bool changed_ = true;
+};
+
+}  // namespace cellwise::codegen::cpu
