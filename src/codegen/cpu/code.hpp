@@ -63,10 +63,11 @@ struct Reg {
   Reg differs(const Operand& other) const;
   Reg operator-() const;
   Reg operator~() const;
-  Reg is_nan() const { return differs(*this); }
+  Reg is_nan() const;
 
   /// An LLVM intrinsic whose operands and result all have this type.
-  Reg intrinsic(std::string_view name, const std::vector<Operand>& others = {}) const;
+  Reg intrinsic(std::string_view name, const std::vector<Operand>& others) const;
+  Reg intrinsic(std::string_view name) const;
   Reg abs() const { return intrinsic("llvm.fabs"); }
   Reg fma(const Operand& factor, const Operand& addend) const;
 

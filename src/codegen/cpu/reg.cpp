@@ -145,6 +145,7 @@ Reg Reg::equals(const Operand& other) const {
 Reg Reg::differs(const Operand& other) const {
   return compare(*this, other, LLVMRealUNE, LLVMIntNE, LLVMIntNE);
 }
+Reg Reg::is_nan() const { return differs(*this); }
 
 Reg Reg::operator-() const {
   return is_float(type) ? with(LLVMBuildFNeg(code->builder, ref, "")) : like(0) - *this;
@@ -158,6 +159,8 @@ Reg Reg::intrinsic(std::string_view name, const std::vector<Operand>& others) co
   for (const Operand& other : others) arguments.push_back(like(other).broadcast(lanes).ref);
   return with(code->intrinsic(name, {code->type_of(type, lanes)}, std::move(arguments)));
 }
+
+Reg Reg::intrinsic(std::string_view name) const { return intrinsic(name, {}); }
 
 Reg Reg::fma(const Operand& factor, const Operand& addend) const {
   return intrinsic("llvm.fma", {factor, addend});
