@@ -1,0 +1,264 @@
+// Host code runs once however many rounds a traced loop makes, and whichever way a traced branch
+// goes. So a host variable that changes in such a body would give a wrong kernel. To catch it, the
+// function is run again with loop bodies repeated, and with bodies left out, and must record the
+// same each time.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "trace/recording.hpp"
+
+namespace cellwise::trace {
+namespace {
+
+using detail::Handle;
+using detail::Handles;
+
+constexpr std::size_t max_instructions = 1 << 20;
+constexpr std::size_t max_depth = 200;
+/// Up to this many bodies are each left out on a run of their own; more share the runs.
+constexpr int max_skipping_runs = 32;
+
+bool is_loop(Action action) { return action == Action::range || action == Action::forever; }
+bool has_body(Action action) { return action >= Action::if_ && action <= Action::forever; }
+
+bool same(const Instruction& a, const Instruction& b) {
+  return a.action == b.action && a.type == b.type && a.operand_count == b.operand_count &&
+         a.operands == b.operands && a.immediate == b.immediate;
+}
+
+/// How a checking run differs from the first.
+struct Variation {
+  bool repeats_loops = false;
+  std::vector<Position> skipped{};  ///< Statements whose bodies do not run, in order.
+};
+
+/// One run of a user's function. The first writes the recording, and the others follow it.
+class Recorder {
+ public:
+  Recorder(Recording& recording, Location location) : Recorder(recording, {}, location) {
+    written_ = &recording;
+  }
+  Recorder(const Recording& recording, Variation variation, Location location)
+      : recording_(recording),
+        variation_(std::move(variation)),
+        location_(location),
+        outer_(std::exchange(current_, this)) {
+    open_.push_back({.scope = new_scope()});
+  }
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() { current_ = outer_; }
+
+  static Recorder& current(Location location = {}) {
+    if (current_ != nullptr) return *current_;
+    throw Error(ErrorCode::outside_kernel, "a traced value or statement is used outside a kernel",
+                location)
+        .because("cw::Float and its kind stand for what each cell computes")
+        .fix("use plain numbers on the host, and pass them to a cw::Kernel as arguments");
+  }
+
+  void run(const Trace& trace) {
+    trace();
+    refuse_if_abandoned();
+    if (next_ != recording_.size()) refuse_difference();
+  }
+
+  Handle add(Action action, Type type, Handles operands, std::int64_t immediate,
+             Location location) {
+    refuse_if_abandoned();
+    Instruction instruction{
+        .action = action, .type = type, .immediate = immediate, .location = location};
+    for (const Handle operand : operands) {
+      if (!is_open(operand.scope)) refuse_escape(operand, location);
+      instruction.operands[instruction.operand_count++] = operand.position;
+    }
+    if (written_ != nullptr) {
+      write(instruction);
+    } else if (next_ == recording_.size() || !same(instruction, recording_[next_])) {
+      refuse_difference();
+    }
+    return {next_++, open_.back().scope};
+  }
+
+  /// Gives whether the statement's body is to run.
+  bool enter(Position statement) {
+    if (std::ranges::binary_search(variation_.skipped, statement)) {
+      suspect_ = &recording_[statement];
+      next_ = suspect_->end;
+      return false;
+    }
+    if (open_.size() > max_depth) {
+      throw Error(ErrorCode::limit_exceeded,
+                  fmt::format("loops and branches are nested more than {} deep", max_depth),
+                  recording_[statement].location);
+    }
+    open_.push_back({new_scope(), statement, open_.back().is_repeat});
+    return true;
+  }
+
+  /// Gives whether the innermost body is to run again.
+  bool leave() {
+    refuse_if_abandoned();
+    Open& body = open_.back();
+    const Instruction& statement = recording_[body.statement];
+    if (written_ != nullptr) (*written_)[body.statement].end = next_;
+    if (next_ != statement.end) refuse_difference();
+    // Loops within a repeated round run once, or nesting would cost exponential time.
+    if (variation_.repeats_loops && is_loop(statement.action) && !body.is_repeat) {
+      body = {new_scope(), body.statement, true};
+      next_ = body.statement + 1;
+      suspect_ = &statement;
+      return true;
+    }
+    open_.pop_back();
+    return false;
+  }
+
+  /// Called from a destructor, so the error waits for the next instruction.
+  static void abandon(Position statement) noexcept {
+    if (current_ != nullptr && !current_->abandoned_) current_->abandoned_ = statement;
+  }
+
+ private:
+  struct Open {
+    std::uint32_t scope = 0;
+    Position statement = 0;
+    bool is_repeat = false;
+  };
+
+  static std::uint32_t new_scope() {
+    static std::atomic<std::uint32_t> count = 0;
+    return ++count;
+  }
+
+  bool is_open(std::uint32_t scope) const {
+    return std::ranges::find(open_, scope, &Open::scope) != open_.end();
+  }
+
+  void write(const Instruction& instruction) {
+    Recording& recording = *written_;
+    if (recording.size() == max_instructions) {
+      throw Error(ErrorCode::limit_exceeded,
+                  fmt::format("the kernel has more than {} operations", max_instructions),
+                  location_)
+          .because("a C++ loop is unrolled as the kernel is recorded")
+          .fix("write long loops as `for (auto k : cw::range(n))`");
+    }
+    for (int i = 0; i < instruction.operand_count; ++i) {
+      recording[instruction.operands[i]].is_used = true;
+    }
+    if (instruction.action == Action::assign) recording[instruction.operands[0]].is_assigned = true;
+    if (instruction.action == Action::else_if || instruction.action == Action::else_) {
+      recording[instruction.operands[0]].next_arm = next_;
+    }
+    recording.push_back(instruction);
+  }
+
+  void refuse_if_abandoned() const {
+    if (!abandoned_) return;
+    throw Error(ErrorCode::native_exit, "a C++ `break`, `return` or `throw` left this traced body",
+                recording_[*abandoned_].location)
+        .because("C++ control flow runs while the kernel is recorded, not once per cell")
+        .fix("write cw::break_if(condition), or cw::finish_if(condition, result)");
+  }
+
+  [[noreturn]] void refuse_escape(Handle value, Location location) const {
+    // Scopes are numbered in order, so one from before this run belongs to another.
+    if (value.scope < open_.front().scope || value.position >= recording_.size()) {
+      throw Error(ErrorCode::escaped_value, "a traced value from another recording is used here",
+                  location.line != 0 ? location : location_)
+          .because("it outlived the run of the function that made it, as a static variable does")
+          .fix("compute the value in this kernel, or pass it as an argument");
+    }
+    Position owner = value.position;
+    while (owner > 0 && recording_[--owner].end <= value.position) {
+    }
+    throw Error(ErrorCode::escaped_value,
+                "a traced value made in this loop or branch is used after its round has ended",
+                recording_[owner].location)
+        .because("it exists only for the cells and rounds that run this body")
+        .fix("declare the variable before the body, and assign to it inside");
+  }
+
+  [[noreturn]] void refuse_difference() const {
+    if (suspect_ == nullptr) {
+      throw Error(ErrorCode::host_side_effect,
+                  "the kernel reads a host value that has changed since it was recorded", location_)
+          .because("host values become constants, so the kernel would go on using the old one")
+          .fix("pass the value as an argument, or fix it on purpose with cw::bake");
+    }
+    throw Error(ErrorCode::host_side_effect,
+                fmt::format("a host variable is changed in this traced {}",
+                            is_loop(suspect_->action) ? "loop" : "branch"),
+                suspect_->location)
+        .because("C++ runs the body once, as the kernel is recorded, whatever each cell then does")
+        .fix("give the variable a traced type, such as cw::Int, cw::Float or cw::Bool");
+  }
+
+  static inline thread_local Recorder* current_ = nullptr;
+
+  const Recording& recording_;
+  Recording* written_ = nullptr;
+  Variation variation_;
+  Location location_;
+  Recorder* outer_;
+  std::vector<Open> open_;
+  Position next_ = 0;
+  /// The statement whose body was last repeated or left out.
+  const Instruction* suspect_ = nullptr;
+  std::optional<Position> abandoned_;
+};
+
+}  // namespace
+
+Recording record(const Trace& trace, Location location) {
+  Recording recording;
+  Recorder(recording, location).run(trace);
+  check_unchanged(recording, trace, location);
+
+  std::vector<Variation> variations;
+  int bodies = 0;
+  for (Position position = 0; position < recording.size(); ++position) {
+    if (!has_body(recording[position].action)) continue;
+    if (bodies < max_skipping_runs) variations.emplace_back();
+    variations[bodies++ % max_skipping_runs].skipped.push_back(position);
+  }
+  if (bodies > 0) Recorder(recording, {.repeats_loops = true}, location).run(trace);
+  for (Variation& variation : variations) {
+    Recorder(recording, std::move(variation), location).run(trace);
+  }
+  return recording;
+}
+
+void check_unchanged(const Recording& recording, const Trace& trace, Location location) {
+  Recorder(recording, {}, location).run(trace);
+}
+
+}  // namespace cellwise::trace
+
+namespace cellwise::detail {
+
+using trace::Recorder;
+
+Handle record(Action action, Type type, Handles operands, std::int64_t immediate,
+              Location location) {
+  return Recorder::current(location).add(action, type, operands, immediate, location);
+}
+
+Body::Body(Action action, Handles operands, Location location)
+    : statement_(record(action, Type::boolean, operands, 0, location)),
+      is_open_(Recorder::current().enter(statement_.position)) {}
+
+void Body::close() { is_open_ = Recorder::current().leave(); }
+
+void Body::abandon() const noexcept { Recorder::abandon(statement_.position); }
+
+void refuse_axis(int axis, int rank, Location location) {
+  throw Error(ErrorCode::bad_argument,
+              fmt::format("there is no axis {} in an array of rank {}", axis, rank), location);
+}
+
+}  // namespace cellwise::detail
