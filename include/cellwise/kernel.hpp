@@ -20,11 +20,15 @@ Baked<Function> bake(Function function) {
   return {std::move(function)};
 }
 
-template <class Function>
-struct detail::SignatureOf<Baked<Function>> : SignatureOf<Function> {};
-
 template <class Signature>
 class Kernel;
+
+template <class Function>
+struct detail::SignatureOf<Baked<Function>> : SignatureOf<Function> {};
+template <class Signature>
+struct detail::SignatureOf<Kernel<Signature>> {
+  using Type = Signature;
+};
 
 /// The function for one cell, to be run over any shape. It is recorded when the Kernel is made, and
 /// compiled when it is needed. Copies share that work, and any thread may call them.
@@ -127,7 +131,6 @@ class Kernel<Result(Parameters...)> {
 };
 
 template <class Function>
-  requires(!requires(Function kernel) { kernel.erased(); })
 Kernel(Function, Settings = {}) -> Kernel<typename detail::SignatureOf<Function>::Type>;
 
 }  // namespace cellwise
