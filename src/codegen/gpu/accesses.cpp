@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <map>
 #include <tuple>
 
@@ -215,7 +216,9 @@ class Finder {
     Index& found = found_.indices[at(program_.id_of(node))];
     found = {index, 0, 0};
     if (program_[node.memory].role == ir::Role::local) return;
-    if (type != Type::i32 && type != Type::i64) return;
+    // A 32-bit index lies within 2^30 of 0, so taking a smaller offset out of it cannot wrap.
+    const bool is_near = type == Type::i32 && std::abs(offset_of(index)) < (1 << 30);
+    if (!is_near && type != Type::i64) return;
 
     ValueId& anchor = anchors_.try_emplace({type, forms_[index].terms}, index).first->second;
     if (!program_.encloses(program_[anchor].region, node.parent)) anchor = index;

@@ -229,8 +229,6 @@ class Emitter {
     define(node.result(), expression(unit_, operation));
   }
 
-  /// An index that is used is not negative. So for a 32-bit one, what is left after taking out the
-  /// offset fits a signed word if the offset is positive, and an unsigned one otherwise.
   std::string element(const Node& node, std::int64_t step = 0) const {
     const Index& index = accesses_.indices[at(program_.id_of(node))];
     const std::int64_t offset = index.offset + step;
@@ -243,7 +241,6 @@ class Emitter {
           from_word(type, fmt::format("{} - {}", to_word(type, rest),
                                       literal(Scalar::of(index.anchor_offset).to(word_of(type)))));
     }
-    if (type == Type::i32 && offset < 0) rest = "(u32)" + rest;
     return fmt::format("(m{} + {})[{}]", at(node.memory), rest, offset);
   }
 
