@@ -156,8 +156,8 @@ class Emitter {
     return result;
   }
 
-  Values emit_under(const Mask& mask, ir::RegionId region) {
-    const Mask outer = std::exchange(mask_, mask);
+  Values emit_under(Mask mask, ir::RegionId region) {
+    const Mask outer = std::exchange(mask_, std::move(mask));
     Values yields = emit_region(region);
     mask_ = outer;
     return yields;
