@@ -1,0 +1,159 @@
+#include "schedule/contraction_cpu_blocking.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/context.hpp"
+
+namespace cellwise::schedule {
+namespace {
+
+// A model of a core, in cycles.
+constexpr double operations_per_cycle = 2;
+constexpr double loads_per_cycle = 1.5;
+constexpr double latency = 4;
+constexpr double cycles_to_pack_a_vector = 4;
+constexpr double cycles_to_start_a_task = 3000;
+
+/// What one round of the loop needs.
+struct Round {
+  int carried = 0;
+  int left = 0;
+  int right = 0;
+  int operations = 0;
+  int widest = 4;  ///< Of the carried values, in bytes.
+};
+
+Round measure(const ir::Function& step, const analysis::ContractionForm& form) {
+  const ir::Node& loop = step[form.loop];
+  Round round{static_cast<int>(loop.results.size()), static_cast<int>(form.left.size()),
+              static_cast<int>(form.right.size())};
+  for (const ir::ValueId result : loop.results) {
+    round.widest = std::max(round.widest, byte_size(step.type(result)));
+  }
+  std::vector<bool> seen(step.values.size());
+  for (const auto* side : {&form.left, &form.right}) {
+    for (const ir::ValueId value : *side) seen[ir::at(value)] = true;
+  }
+  std::vector<ir::ValueId> pending = step[loop.regions[0]].yields;
+  while (!pending.empty()) {
+    const ir::ValueId value = pending.back();
+    pending.pop_back();
+    const ir::Node* node = step.definition(value);
+    if (seen[ir::at(value)] || node == nullptr || node->parent == ir::RegionId::body) continue;
+    seen[ir::at(value)] = true;
+    round.operations += ir::is_math_function(node->op) || !node->regions.empty() ? 16 : 1;
+    const std::vector<ir::ValueId> inputs = ir::inputs_of(step, *node);
+    pending.insert(pending.end(), inputs.begin(), inputs.end());
+  }
+  round.operations = std::max(round.operations, 1);
+  return round;
+}
+
+double cycles_per_round(const Round& round, int rows, int vectors) {
+  const double loads = rows * round.left + vectors * round.right;
+  // The right operand comes from the second cache, at half a register a cycle.
+  const double bound = std::max({rows * vectors * round.operations / operations_per_cycle,
+                                 loads / loads_per_cycle, 2.0 * vectors * round.right, latency});
+  return bound + loads / 16 + 0.5;
+}
+
+/// Takes the tile that covers the cells in the fewest cycles. A nearly equal one with less code, or
+/// that more sizes would choose, is better.
+void choose_tile(CpuBlocking& blocking, const Round& round, const ir::Cells& cells, int registers) {
+  constexpr int most_operations = 96;
+  constexpr double worth_changing = 0.96;
+  const int spare = round.operations > 1 ? 2 : 0;
+  const auto cost = [&](const ir::Cells& area, int rows, int vectors, bool with_edge) {
+    const std::int64_t across = ceil_div(area[0], blocking.threads);
+    const int rest = static_cast<int>(across % vectors);
+    const double last = rest == 0 ? 0 : cycles_per_round(round, rows, with_edge ? rest : vectors);
+    const std::int64_t whole_tiles = across / vectors;
+    return double(ceil_div(area[1], rows)) *
+           (double(whole_tiles) * cycles_per_round(round, rows, vectors) + last);
+  };
+  const auto improve = [&](const ir::Cells& area, double margin) {
+    double best = margin * cost(area, blocking.tile_rows, blocking.tile_vectors, true);
+    for (int vectors = 1; vectors <= 8; ++vectors) {
+      for (int rows = 1; rows <= 16; ++rows) {
+        const int live = rows * vectors * round.carried + vectors * round.right + round.left;
+        if (live + spare > registers || rows * vectors * round.operations > most_operations) break;
+        if (const double found = cost(area, rows, vectors, true); found < best) {
+          best = found;
+          blocking.tile_rows = rows;
+          blocking.tile_vectors = vectors;
+        }
+      }
+    }
+  };
+  improve({1 << 20, 1 << 20, 1}, 1);
+  improve(cells, worth_changing);
+  if (cost(cells, blocking.tile_rows, blocking.tile_vectors, true) <
+      0.98 * cost(cells, blocking.tile_rows, blocking.tile_vectors, false)) {
+    blocking.edge_vectors = ceil_div(cells[0], blocking.threads) % blocking.tile_vectors;
+  }
+}
+
+std::int64_t bytes_of(const ir::Function& step, const std::vector<ir::ValueId>& values) {
+  std::int64_t bytes = 0;
+  for (const ir::ValueId value : values) bytes += byte_size(step.type(value));
+  return std::max<std::int64_t>(bytes, 4);
+}
+
+std::int64_t multiple_below(std::int64_t limit, std::int64_t unit) {
+  return std::max(limit / unit, std::int64_t{1}) * unit;
+}
+
+/// Every task packs its own operands, so large tasks pack least and small ones balance best.
+void choose_tasks(CpuBlocking& blocking, const Round& round, const ir::Cells& cells,
+                  std::int64_t depth, int cores) {
+  const double per_tile = cycles_per_round(round, blocking.tile_rows, blocking.tile_vectors);
+  const std::int64_t fewest_down = ceil_div(cells[1], blocking.max_rows);
+  const std::int64_t fewest_across = ceil_div(cells[0], blocking.max_columns);
+  double best = HUGE_VAL;
+  for (std::int64_t down = fewest_down; down < fewest_down + cores; ++down) {
+    for (std::int64_t across = fewest_across; across < fewest_across + cores; ++across) {
+      const std::int64_t rows = round_up(ceil_div(cells[1], down), blocking.tile_rows);
+      const std::int64_t columns = round_up(ceil_div(cells[0], across), blocking.tile_columns());
+      const std::int64_t tasks = ceil_div(cells[1], rows) * ceil_div(cells[0], columns) * cells[2];
+      const std::int64_t tiles = rows / blocking.tile_rows * (columns / blocking.tile_columns());
+      const double packing = cycles_to_pack_a_vector *
+                             double(rows * round.left + columns * round.right) / blocking.threads;
+      const double task = double(depth) * (double(tiles) * per_tile + packing);
+      const double total =
+          double(ceil_div(tasks, cores)) * task + (tasks > 1 ? cycles_to_start_a_task : 0);
+      if (total >= best) continue;
+      best = total;
+      blocking.rows = rows;
+      blocking.columns = columns;
+    }
+  }
+}
+
+}  // namespace
+
+CpuBlocking cpu_blocking(const ir::Function& step, const analysis::ContractionForm& form,
+                         const plan::Capabilities& device) {
+  constexpr std::int64_t carried_bytes = 3 << 20;
+  const Round round = measure(step, form);
+  const ir::Cells& cells = *step.domain;
+  CpuBlocking blocking{.threads = device.lanes * 4 / round.widest};
+  choose_tile(blocking, round, cells, device.vector_registers);
+
+  // A tile's left operands stay in the first cache, and a task's right operands in the second.
+  const std::int64_t left_bytes = blocking.tile_rows * bytes_of(step, form.left);
+  blocking.max_depth =
+      multiple_below(std::min<std::int64_t>(device.l1_bytes / 2 / left_bytes, 256), 16);
+  const std::int64_t column_bytes = blocking.max_depth * bytes_of(step, form.right);
+  blocking.max_columns = multiple_below(
+      std::min<std::int64_t>(device.l2_bytes / 2 / column_bytes, 768), blocking.tile_columns());
+  const std::int64_t row_bytes = blocking.max_columns * bytes_of(step, step[form.loop].results);
+  blocking.max_rows = multiple_below(carried_bytes / row_bytes, blocking.tile_rows);
+
+  blocking.depth =
+      round_up(ceil_div(form.depth, ceil_div(form.depth, blocking.max_depth)), blocking.threads);
+  choose_tasks(blocking, round, cells, form.depth, device.cores);
+  return blocking;
+}
+
+}  // namespace cellwise::schedule
