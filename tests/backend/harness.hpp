@@ -20,17 +20,17 @@ struct Job {
   std::vector<Data> targets;
   Body body;
   std::vector<Scalar> scalars{};
+  ir::Role target_role = ir::Role::target;
 
   ir::Function build(const ir::Header& header) const {
     ir::Builder b(header);
     Memories memories;
     for (const auto* arrays : {&inputs, &targets}) {
       for (const Data& data : *arrays) {
-        memories.push_back(
-            b.declare({.role = arrays == &inputs ? ir::Role::input : ir::Role::target,
-                       .type = data.type,
-                       .slot = static_cast<int>(memories.size()),
-                       .shape = data.shape}));
+        memories.push_back(b.declare({.role = arrays == &inputs ? ir::Role::input : target_role,
+                                      .type = data.type,
+                                      .slot = static_cast<int>(memories.size()),
+                                      .shape = data.shape}));
       }
     }
     const ir::Expr id = header.grid

@@ -39,6 +39,14 @@ struct Loop {
   int exits_seen = 0;
 };
 
+std::pair<ValueId, std::uint64_t> base_and_offset(const ir::Function& program, ValueId index) {
+  const Node* sum = program.definition(index, Op::add);
+  const auto constant = sum != nullptr ? program.integer(sum->operands[1]) : std::nullopt;
+  if (!constant) return {index, 0};
+  const auto [base, offset] = base_and_offset(program, sum->operands[0]);
+  return {base, offset + *constant};
+}
+
 class Emitter {
  public:
   Emitter(const ir::Function& program, Code& code)
@@ -107,10 +115,46 @@ class Emitter {
   Values emit_region(ir::RegionId region) {
     for (const ir::NodeId id : program_[region].nodes) {
       const int exits_before = loop_ != nullptr ? loop_->exits_seen : 0;
-      emit_node(program_[id]);
+      if (!hold_back(program_[id])) emit_node(program_[id]);
       if (loop_ != nullptr && loop_->exits_seen != exits_before) drop_leavers(region);
     }
+    release_held();
     return values(program_[region].yields);
+  }
+
+  /// The components of a vector result are stored one by one. They are collected, so that whole
+  /// registers can be written. Nothing reads an output, so its stores may wait.
+  bool hold_back(const Node& node) {
+    if (ir::is_arithmetic(node.op) || ir::is_leaf(node.op) || node.op == Op::load) return false;
+    if (!held_.empty() && !is_next_component(node)) release_held();
+    if (node.op != Op::store || program_[node.memory].role != ir::Role::output) return false;
+    const Lanes& index = value((held_.empty() ? node : *held_[0]).operands[2]);
+    if (!index.progression || !index.progression->holds.is_true() || !is_signed(index.type()) ||
+        byte_size(index.type()) < 4 || index.progression->step < 2 ||
+        index.progression->step > max_interleave) {
+      return false;
+    }
+    held_.push_back(&node);
+    if (std::ssize(held_) < index.progression->step) return true;
+    Values components;
+    for (const Node* store : std::exchange(held_, {}))
+      components.push_back(value(store->operands[1]));
+    memories_[ir::at(node.memory)].store_interleaved(
+        *index.progression, components, group_.both(mask_.lanes, value(node.operands[0])));
+    return true;
+  }
+
+  bool is_next_component(const Node& node) const {
+    const Node& first = *held_[0];
+    if (node.op != Op::store || node.memory != first.memory ||
+        node.operands[0] != first.operands[0])
+      return false;
+    const auto [start, offset] = base_and_offset(program_, first.operands[2]);
+    return base_and_offset(program_, node.operands[2]) == std::pair(start, offset + held_.size());
+  }
+
+  void release_held() {
+    for (const Node* store : std::exchange(held_, {})) emit_node(*store);
   }
 
   void emit_node(const Node& node) {
@@ -318,6 +362,7 @@ class Emitter {
   Reg group_number_;
   Mask mask_;
   Loop* loop_ = nullptr;
+  std::vector<const Node*> held_;
   bool streams_ = false;
 };
 

@@ -1,10 +1,12 @@
-// Every function is computed on whole registers, even for a scalar, and by routines in which lanes
-// do not affect one another. A result therefore has the same bits however a kernel was scheduled.
+// A function is computed the same way for a scalar as for a vector, by routines in which lanes do
+// not affect one another. A result therefore has the same bits however a kernel was scheduled.
 #include "codegen/cpu/functions.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "codegen/cpu/elementary.hpp"
 
 namespace cellwise::codegen::cpu {
 namespace {
@@ -68,13 +70,22 @@ std::optional<double> sleef_limit(Op op, Type type) {
   const bool single = type == Type::f32;
   switch (op) {
     case Op::sinh:
-    case Op::cosh: return single ? 88 : 709;
+    case Op::cosh:
     case Op::expm1: return single ? 88 : 709;
     case Op::asinh:
     case Op::acosh: return single ? 1e19 : 1e154;
     case Op::log1p: return single ? 1e37 : 1e306;
     default: return {};
   }
+}
+
+Reg from_library(Op op, const std::vector<Reg>& operands) {
+  const Reg x = operands[0];
+  const std::string symbol = sleef_symbol(op, x.type, x.code->target);
+  const Reg result = by_register(
+      operands, [&](const std::vector<Reg>& pieces) { return x.code->call(symbol, pieces); });
+  const auto limit = sleef_limit(op, x.type);
+  return limit ? mend(result, x.abs() > *limit, ir::name_of(op), operands) : result;
 }
 
 bool has_estimates(Reg value) {
@@ -110,13 +121,16 @@ Reg reciprocal_root(Reg x, bool approximate) {
 }  // namespace
 
 Reg math_function(Op op, const std::vector<Reg>& operands, bool approximate) {
-  const Reg x = operands[0];
-  if (op == Op::rsqrt) return reciprocal_root(x, approximate);
-  const std::string symbol = sleef_symbol(op, x.type, x.code->target);
-  const Reg result = by_register(
-      operands, [&](const std::vector<Reg>& pieces) { return x.code->call(symbol, pieces); });
-  const auto limit = sleef_limit(op, x.type);
-  return limit ? mend(result, x.abs() > *limit, ir::name_of(op), operands) : result;
+  if (op == Op::rsqrt) return reciprocal_root(operands[0], approximate);
+  const std::optional<Attempt> attempt = elementary(op, operands);
+  if (!attempt) return from_library(op, operands);
+  if (!attempt->failed) return attempt->value;
+  const Variable result(attempt->value);
+  operands[0].code->when(
+      attempt->failed->any(),
+      [&] { result.set(attempt->failed->select(from_library(op, operands), attempt->value)); },
+      Code::Odds::unlikely);
+  return result.get();
 }
 
 // While the quotient is an exact whole number, it is right or one too large, and the multiply-add

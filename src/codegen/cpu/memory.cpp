@@ -1,6 +1,7 @@
 #include "codegen/cpu/memory.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "codegen/cpu/arithmetic.hpp"
@@ -10,9 +11,6 @@ namespace cellwise::codegen::cpu {
 namespace {
 
 using ir::Op;
-
-/// Up to this step, whole registers and shuffles beat a gather.
-constexpr int max_interleave = 4;
 
 /// An index as a sum of a value and a constant, which wraps as the index does.
 std::pair<Reg, std::uint64_t> split_constant(Reg index, int depth = 4) {
@@ -37,18 +35,24 @@ std::pair<Reg, std::uint64_t> split_constant(Reg index, int depth = 4) {
   return {index, 0};
 }
 
-/// For each of `width` elements from `first` on, the lane that touches it, or else `none`.
-std::vector<int> lanes_touching(int first, int width, int step, int none) {
+/// For `count` elements from `first` on, the lane (of `width`) that touches each, or else `none`.
+std::vector<int> lanes_touching(int first, int count, int width, int step, int none) {
   std::vector<int> lanes;
-  for (int element = first; element < first + width; ++element) {
+  for (int element = first; element < first + count; ++element) {
     const int rank = element / std::abs(step);
     lanes.push_back(element % step != 0 ? none : step > 0 ? rank : width - 1 - rank);
   }
   return lanes;
 }
 
-Reg spread_mask(Reg mask, int first, int width, int step) {
-  return mask.broadcast(width).shuffle(lanes_touching(first, width, step, width), mask.like(false));
+Reg spread_mask(Reg mask, int first, int count, int width, int step) {
+  return mask.broadcast(width).shuffle(lanes_touching(first, count, width, step, width),
+                                       mask.like(false));
+}
+
+Reg concatenate_padded(std::vector<Reg> vectors) {
+  vectors.resize(std::bit_ceil(vectors.size()), vectors.back());
+  return concatenate(std::move(vectors));
 }
 
 }  // namespace
@@ -119,21 +123,23 @@ Reg Memory::read(Pointer from, int width, Reg mask) const {
 Reg Memory::read_strided(Pointer from, int step, Reg mask) const {
   const int width = group_.width;
   if (step == 1) return read(from, width, mask);
-  Reg result = code_.zero(stored_).broadcast(width);
   const int elements = std::abs(step) * (width - 1) + 1;
-  for (int next = 0; next < elements; next += width) {
-    // The last register steps back, so as to end at the last thread's element.
-    const int first = std::min(next, elements - width);
-    const Reg piece = read(code_.element(from, stored_, first), width,
-                           mask.is_true() ? mask : spread_mask(mask, first, width, step));
-    std::vector<int> positions;
-    for (int lane = 0; lane < width; ++lane) {
-      const int offset = std::abs(step) * (step > 0 ? lane : width - 1 - lane) - first;
-      positions.push_back(offset >= 0 && offset < width ? width + offset : lane);
-    }
-    result = result.shuffle(positions, piece);
+  const int count = std::min(static_cast<int>(std::bit_floor<unsigned>(elements)),
+                             code_.target.register_bytes / byte_size(stored_));
+  std::vector<Reg> pieces;
+  for (int next = 0; next < elements; next += count) {
+    // The last piece steps back, so as to end at the last thread's element.
+    const int first = std::min(next, elements - count);
+    pieces.push_back(read(code_.element(from, stored_, first), count,
+                          mask.is_true() ? mask : spread_mask(mask, first, count, width, step)));
   }
-  return result;
+  const int last_piece = (static_cast<int>(pieces.size()) - 1) * count;
+  std::vector<int> positions;
+  for (int lane = 0; lane < width; ++lane) {
+    const int offset = std::abs(step) * (step > 0 ? lane : width - 1 - lane);
+    positions.push_back(offset < last_piece ? offset : offset + last_piece + count - elements);
+  }
+  return concatenate_padded(pieces).shuffle(positions);
 }
 
 // No processor gathers bytes. The aligned word around one is always on the same page.
@@ -186,10 +192,28 @@ void Memory::write_strided(Pointer to, int step, Reg value, Reg mask) const {
   const int width = group_.width;
   value = value.broadcast(width);
   if (step == 1) return code_.store(to, value, mask);
-  for (int first = 0; first < std::abs(step) * width; first += width) {
-    code_.store(code_.element(to, stored_, first),
-                value.shuffle(lanes_touching(first, width, step, 0)),
-                spread_mask(mask, first, width, step));
+  const int count = std::abs(step) * width;
+  const Reg spread = value.shuffle(lanes_touching(0, count, width, step, 0));
+  code_.store(to, spread,
+              step == -1 && mask.is_true() ? mask : spread_mask(mask, 0, count, width, step));
+}
+
+void Memory::store_interleaved(const Progression& index, const Values& components,
+                               const Lanes& mask) const {
+  const int step = static_cast<int>(components.size());
+  std::vector<int> positions;
+  std::vector<int> lanes;
+  for (int element = 0; element < step * group_.width; ++element) {
+    lanes.push_back(element / step);
+    positions.push_back(element % step * group_.width + element / step);
+  }
+  for (int part = 0; part < group_.parts; ++part) {
+    std::vector<Reg> vectors;
+    for (const Lanes& value : components) {
+      vectors.push_back(value[part].cast(stored_).broadcast(group_.width));
+    }
+    code_.store(lowest_address(index, part), concatenate_padded(vectors).shuffle(positions),
+                mask.is_true() ? mask[part] : mask[part].broadcast(group_.width).shuffle(lanes));
   }
 }
 

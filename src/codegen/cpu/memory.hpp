@@ -5,6 +5,9 @@
 
 namespace cellwise::codegen::cpu {
 
+/// Up to this step, whole registers and shuffles beat a gather.
+inline constexpr int max_interleave = 4;
+
 /// One memory of a program. Each access takes the cheapest form that its index allows. `wanted` is
 /// the operation's own mask, and `mask` that of the code around it.
 class Memory {
@@ -15,6 +18,9 @@ class Memory {
   Lanes load(const Lanes& index, const Lanes& wanted, const Mask& mask) const;
   void store(const Lanes& index, const Lanes& value, const Lanes& wanted, const Mask& mask,
              bool streaming) const;
+  /// Each thread stores consecutive elements from its index on, as many as the index's step.
+  void store_interleaved(const Progression& index, const Values& components,
+                         const Lanes& mask) const;
   void atomic(ir::Op op, const Lanes& index, const Lanes& value, const Lanes& wanted,
               const Mask& mask) const;
   void prefetch(const Lanes& index) const;
