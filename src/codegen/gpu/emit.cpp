@@ -8,6 +8,7 @@
 #include "codegen/gpu/accesses.hpp"
 #include "codegen/gpu/arithmetic.hpp"
 #include "codegen/gpu/cooperation.hpp"
+#include "codegen/gpu/tensor_cores.hpp"
 
 namespace cellwise::codegen::gpu {
 namespace {
@@ -206,6 +207,7 @@ class Emitter {
             node.result(),
             fmt::format("{}({}, (i32){})", shuffle_function(unit_, program_.type(operands[0])),
                         name(operands[0]), name(operands[1])));
+      case Op::tensor_product: return tensor_product(node);
       default: return arithmetic(node);
     }
   }
@@ -322,6 +324,37 @@ class Emitter {
     loops_.pop_back();
   }
 
+  void tensor_product(const Node& node) {
+    define_tensor_cores(unit_);
+    const ir::Region& blocks = program_[node.regions[0]];
+    const std::vector<ValueId>& given = program_[node.regions[1]].parameters;
+    const std::string job = name(blocks.parameters[0]);
+    line("TensorCores cores(pool + {}, {}, {});", interface_.shared_bytes - tensor_shared_bytes,
+         name(node.operands[2]), name(node.operands[3]));
+    const auto each_run = [&] {
+      define(given[0], job);
+      define(given[1], "cores.row(run)");
+      define(given[2], "cores.column(run)");
+      for (int i = 0; i < 4; ++i) define(given[3 + i], fmt::format("runs[run][{}]", i));
+      region(node.regions[1]);
+    };
+    const auto each_job = [&] {
+      region(node.regions[0]);
+      block("if (cores.feeds())", [&] {
+        line("cores.feed(m{}, {}, {}, {}, {});", at(node.memory), name(node.operands[1]),
+             name(blocks.yields[0]), name(blocks.yields[1]), name(blocks.yields[2]));
+        line("continue;");
+      });
+      line("f32 runs[16][4];");
+      line("cores.multiply(runs, {});", name(blocks.yields[2]));
+      line("#pragma unroll{}", node.flags.unrolled ? "" : " 1");
+      block("for (u32 run = 0; run < 16; ++run)", each_run);
+    };
+    block(fmt::format("for (i32 {0} = blockIdx.x; {0} < {1}; {0} += gridDim.x)", job,
+                      name(node.operands[0])),
+          each_job);
+  }
+
   const ir::Function& program_;
   const Interface interface_;
   const Accesses accesses_;
@@ -343,6 +376,10 @@ Interface interface_of(const ir::Function& program) {
   std::set<int> slots;
   for (const Node& node : program.nodes) {
     if (node.op == Op::argument) slots.insert(static_cast<int>(node.immediate));
+    if (node.op == Op::tensor_product) {
+      // Whole 128-byte lines, so that the tensor cores read without bank conflicts.
+      interface.shared_bytes = (interface.shared_bytes + 127) / 128 * 128 + tensor_shared_bytes;
+    }
   }
   interface.scalar_slots.assign(slots.begin(), slots.end());
   return interface;

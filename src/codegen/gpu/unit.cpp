@@ -60,13 +60,15 @@ Unit::Unit(const Target& target) : target(target) {
   if (target.float64) text_ += "typedef double f64;\n";
 }
 
+void Unit::declare(const std::string& name, std::string_view text) {
+  if (defined_.insert(name).second) text_ += text;
+}
+
 std::string Unit::define(std::string_view result, std::string name, std::string_view parameters,
                          std::string_view body) {
-  if (defined_.insert(name).second) {
-    text_ += fmt::format("\nstatic {} {} {}({}) {{\n  {}\n}}\n",
-                         is_cuda() ? "__device__ __forceinline__" : "inline", result, name,
-                         parameters, body);
-  }
+  declare(name, fmt::format("\nstatic {} {} {}({}) {{\n  {}\n}}\n",
+                            is_cuda() ? "__device__ __forceinline__" : "inline", result, name,
+                            parameters, body));
   return name;
 }
 

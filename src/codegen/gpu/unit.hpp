@@ -19,6 +19,8 @@ class Unit {
     return target.compute_capability >= compute_capability;
   }
 
+  /// Adds the text, unless something of that name exists.
+  void declare(const std::string& name, std::string_view text);
   /// Defines a function unless it exists, and gives its name.
   std::string define(std::string_view result, std::string name, std::string_view parameters,
                      std::string_view body);

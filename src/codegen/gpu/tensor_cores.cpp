@@ -1,0 +1,138 @@
+// One thread copies blocks into a ring of stages with the bulk copy engine. Two warpgroups each
+// multiply 64 rows of a stage by its 128 columns, so while one adds up its results, the other keeps
+// the tensor cores busy.
+//
+// Tensor cores truncate as they accumulate. So each stage starts from zero, takes its smallest
+// products first, and is then added to the sums in ordinary float32 arithmetic.
+#include "codegen/gpu/tensor_cores.hpp"
+
+#include <fmt/core.h>
+
+namespace cellwise::codegen::gpu {
+namespace {
+
+constexpr std::string_view pipeline = R"cuda(
+struct TensorCores {
+  // A stage has three slots for left blocks, then three for right blocks. They hold one block of
+  // each piece or, if both sides are whole, three blocks of the leading piece.
+  static constexpr u32 stages = 4, block_bytes = 8192, stage_bytes = 6 * block_bytes;
+  const u32 ring;
+  const bool left_whole, right_whole;
+  const u32 warp = __shfl_sync(~0U, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
+  u32 stage = 0, phase = 0;
+
+  __device__ TensorCores(u8* shared, bool left_whole, bool right_whole)
+      : ring(__cvta_generic_to_shared(shared)), left_whole(left_whole), right_whole(right_whole) {
+    if (threadIdx.x == 0) {
+      for (u32 i = 0; i < stages; ++i) {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"(filled() + 8 * i));
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 8;" :: "r"(emptied() + 8 * i));
+      }
+      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    }
+    __syncthreads();
+  }
+
+  __device__ bool feeds() const { return warp == 8; }
+  __device__ u32 slot(u32 i) const { return ring + stage * stage_bytes + i * block_bytes; }
+  __device__ u32 filled() const { return ring + stages * stage_bytes + 8 * stage; }
+  __device__ u32 emptied() const { return filled() + 8 * stages; }
+  __device__ void advance() {
+    stage = (stage + 1) % stages;
+    phase ^= stage == 0;
+  }
+
+  static __device__ void await(u32 barrier, u32 parity) {
+    asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;"
+                 "@!p bra again; }" :: "r"(barrier), "r"(parity) : "memory");
+  }
+
+  __device__ void copy(u32 to, const void* pieces, i32 block) const {
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+        :: "r"(slot(to)), "l"(__cvta_generic_to_global(pieces) + (u64)block * block_bytes),
+           "n"(block_bytes), "r"(filled()) : "memory");
+  }
+
+  __device__ void feed(const void* pieces, i32 piece_blocks, i32 left, i32 right, i32 blocks) {
+    if (lane != 0) return;
+    const bool deep = left_whole && right_whole;
+    const u32 lefts = left_whole && !deep ? 1 : 3, rights = right_whole && !deep ? 1 : 3;
+    const i32 apart = deep ? 1 : piece_blocks;
+    for (i32 block = 0; block < blocks; block += deep ? 3 : 1, advance()) {
+      await(emptied(), phase ^ 1);
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                   :: "r"(filled()), "r"((lefts + rights) * block_bytes) : "memory");
+      for (u32 i = 0; i < 3; ++i) {
+        if (i < lefts) copy(i, pieces, left + block + i * apart);
+        if (i < rights) copy(3 + i, pieces, right + block + i * apart);
+      }
+    }
+  }
+
+  // Sixteen rounds without swizzling: chunks lie 2048 bytes apart, and groups of 8 lines 128.
+  static __device__ u64 descriptor(u32 address) {
+    return address / 16 | (u64)(2048 / 16) << 16 | (u64)(128 / 16) << 32;
+  }
+
+  // The two hexadecimal digits of each pair name a left and a right slot.
+  template <u32... pairs>
+  __device__ __forceinline__ void consume(f32 (&sums)[64], i32 count) {
+    constexpr u32 list[] = {pairs...};
+    f32 part[64];
+    for (i32 step = 0; step < count; ++step, advance()) {
+      await(filled(), phase);
+      asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+      for (u32 i = 0; i < 2 * sizeof...(pairs); ++i) {
+        const u32 half = i % 2 * (block_bytes / 2);
+        wgmma(part, descriptor(slot(list[i / 2] / 16) + half + warp / 4 * 1024),
+              descriptor(slot(3 + list[i / 2] % 16) + half), i);
+      }
+      asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+      if (lane == 0) {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" :: "r"(emptied()) : "memory");
+      }
+#pragma unroll
+      for (u32 i = 0; i < 64; ++i) {
+        asm volatile("" : "+f"(part[i]) :: "memory");  // Not to be read before the wait.
+        sums[i] += part[i];
+      }
+    }
+  }
+
+  // Gives this thread's sums as 16 runs of four neighbours.
+  __device__ __forceinline__ void multiply(f32 (&runs)[16][4], i32 blocks) {
+    f32 sums[64] = {};
+    if (left_whole && right_whole) consume<0x00, 0x11, 0x22>(sums, (blocks + 2) / 3);
+    else if (left_whole) consume<0x02, 0x01, 0x00>(sums, blocks);
+    else if (right_whole) consume<0x20, 0x10, 0x00>(sums, blocks);
+    else consume<0x20, 0x02, 0x11, 0x10, 0x01, 0x00>(sums, blocks);
+#pragma unroll
+    for (u32 i = 0; i < 64; ++i) runs[i / 8 * 2 + i / 2 % 2][i / 4 % 2 * 2 + i % 2] = sums[i];
+  }
+
+  __device__ i32 row(u32 run) const { return warp * 16 + run % 2 * 8 + lane / 4; }
+  __device__ i32 column(u32 run) const { return run / 2 * 16 + lane % 4 * 4; }
+};
+)cuda";
+
+}  // namespace
+
+void define_tensor_cores(Unit& unit) {
+  std::string registers;
+  std::string bindings;
+  for (int i = 0; i < 64; ++i) {
+    registers += fmt::format("{}%{}", i == 0 ? "" : ", ", i);
+    bindings += fmt::format(R"({}"+f"(d[{}]))", i == 0 ? "" : ", ", i);
+  }
+  unit.define("void", "wgmma", "f32 (&d)[64], u64 left, u64 right, u32 accumulate",
+              fmt::format(R"(asm volatile("{{ .reg .pred p; setp.ne.b32 p, %66, 0;"
+      "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {{{}}}, %64, %65, p, 1, 1, 0, 0; }}"
+      : {}
+      : "l"(left), "l"(right), "r"(accumulate));)",
+                          registers, bindings));
+  unit.declare("TensorCores", pipeline);
+}
+
+}  // namespace cellwise::codegen::gpu

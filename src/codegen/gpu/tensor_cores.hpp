@@ -1,0 +1,13 @@
+#pragma once
+
+#include "codegen/gpu/unit.hpp"
+
+namespace cellwise::codegen::gpu {
+
+/// What a TensorCores takes of the group's shared memory: four stages, and their barriers.
+inline constexpr std::int64_t tensor_shared_bytes = 4 * 6 * 8192 + 64;
+
+/// Defines the CUDA class `TensorCores`, which carries out Op::tensor_product on Hopper.
+void define_tensor_cores(Unit& unit);
+
+}  // namespace cellwise::codegen::gpu

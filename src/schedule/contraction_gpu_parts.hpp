@@ -1,0 +1,51 @@
+#pragma once
+
+#include "schedule/context.hpp"
+#include "schedule/contraction_terms.hpp"
+
+namespace cellwise::schedule {
+
+/// What one group computes: a tile of the output, over one part of the depth. The row and the
+/// column count tiles.
+struct Job {
+  ir::Expr part;
+  ir::Expr batch;
+  ir::Expr row;
+  ir::Expr column;
+  ir::Expr first_round;
+  ir::Expr rounds;
+};
+
+/// The depth of a contraction cut into parts, which gives a small output enough jobs to fill a
+/// GPU. With several parts the jobs leave partial results, and one more program merges them.
+class ContractionParts {
+ public:
+  ContractionParts(Context& context, const ContractionTerms& terms, std::int64_t length);
+
+  std::int64_t jobs(int tile_rows, int tile_columns) const;
+  Job job(ir::Expr number, int tile_rows, int tile_columns) const;
+
+  /// Hands over the results of neighbours in a row, from `first` on, dropping those past an edge.
+  /// They started from the loop's initial values if there is one part, and else from its identity.
+  void deliver(ir::Expr part, const ContractionTerms::Cell& first,
+               const std::vector<ir::Exprs>& results) const;
+  void launch_merge() const;
+
+  const std::int64_t length;
+  const std::int64_t count;
+
+ private:
+  Context& context_;
+  const ContractionTerms& terms_;
+  std::vector<ir::Memory> partials_;  // For each carried value.
+};
+
+/// What it costs to merge parts of this length.
+double merge_cycles(const plan::Capabilities& device, const ContractionTerms& terms,
+                    std::int64_t length);
+
+/// `start + step`, or a place below `size` if that is not. `start` is a multiple of `run`; where
+/// the size is too, the places of a run stay neighbours, so that one access can fetch them.
+ir::Expr clamped(ir::Expr start, int step, int run, std::int64_t size);
+
+}  // namespace cellwise::schedule
