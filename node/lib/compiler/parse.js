@@ -9,26 +9,40 @@ const MAX_CACHED_LENGTH = 8 << 20;
 const cache = new Map();
 let cachedLength = 0;
 
+/** @type {import('acorn').Options} */
+const OPTIONS = { ecmaVersion: 'latest' };
+
 /**
- * Parses statements, with an error that shows the line.
+ * Runs acorn on `text`, and gives its errors the line and a caret.
+ * @template T
  * @param {string} text
- * @returns {any[]}
+ * @param {(acorn: typeof import('acorn')) => T} action
+ * @returns {T}
  */
-function parseStatements(text) {
+function withAcorn(text, action) {
   if (text.length > MAX_SOURCE_LENGTH) {
     throw new Error(`The source has ${text.length} characters; the limit is ${MAX_SOURCE_LENGTH}.`);
   }
   try {
-    return require('acorn').parse(text, { ecmaVersion: 'latest' }).body;
+    return action(require('acorn'));
   } catch (error) {
-    if (error instanceof RangeError) {
+    const { message, loc } = /** @type {any} */ (error);
+    if (/stack/.test(message)) {
       throw new Error('The source is nested too deeply to parse.', { cause: error });
     }
-    const { message, loc } = /** @type {any} */ (error);
+    if (!loc) throw error;
     throw new Error(`Syntax error: ${message}\n${excerpt(text, loc.line, loc.column)}`, {
       cause: error,
     });
   }
+}
+
+/**
+ * @param {string} text
+ * @returns {any[]}
+ */
+function parseStatements(text) {
+  return withAcorn(text, (acorn) => acorn.parse(text, OPTIONS).body);
 }
 
 /**
@@ -48,12 +62,14 @@ function excerpt(text, line, column) {
  * @returns {{ source: string, ast: any }}
  */
 function parseExpression(text) {
-  const statements = parseStatements(`(${text}\n)`);
-  const ast = statements.length === 1 ? statements[0].expression : null;
-  if (!/^(Arrow)?FunctionExpression$/.test(ast?.type)) {
-    throw new Error(`Expected the source of one function, but got:\n${excerpt(text, 1, 0)}`);
-  }
-  return { source: `(${text}\n)`, ast };
+  return withAcorn(text, (acorn) => {
+    const ast = acorn.parseExpressionAt(text, 0, OPTIONS);
+    const rest = [...acorn.tokenizer(text.slice(ast.end), OPTIONS)];
+    if (!ast.type.endsWith('FunctionExpression') || rest.some(({ type }) => !/^[;)]$/.test(type.label))) {
+      throw new Error(`Expected the source of one function, but got:\n${excerpt(text.trim(), 1, 0)}`);
+    }
+    return { source: text, ast };
+  });
 }
 
 /**
@@ -80,19 +96,17 @@ function parseFunction(source) {
   const text = String(source);
   const known = cache.get(text);
   if (known) return known;
-  if (/^function[^{]*\{\s*\[native code\]\s*\}$/.test(text)) {
+  if (typeof source === 'function' && text.endsWith('{ [native code] }')) {
     throw new Error('A bound or built-in function has no source to compile. Pass the original.');
   }
-  const { name, source: wrapped, ast } = parseFunctionOrMethod(withoutSemicolon(text));
+  const parsedText = parseFunctionOrMethod(text);
   /** @type {any[]} */
-  const parameters = ast.params;
+  const parameters = parsedText.ast.params;
   const optional = parameters.findIndex(({ type }) => type === 'AssignmentPattern');
   const parsed = {
-    name,
+    ...parsedText,
     parameters: parameters.map((node, i) => (node.left ?? node).name ?? `argument${i}`),
     required: optional < 0 ? parameters.length : optional,
-    source: wrapped,
-    ast,
   };
   if ((cachedLength += text.length) > MAX_CACHED_LENGTH) {
     cache.clear();
@@ -100,12 +114,6 @@ function parseFunction(source) {
   }
   cache.set(text, parsed);
   return parsed;
-}
-
-/** @param {string} text */
-function withoutSemicolon(text) {
-  const trimmed = text.trim();
-  return trimmed.endsWith(';') ? trimmed.slice(0, -1) : trimmed;
 }
 
 module.exports = { excerpt, parseFunction, parseStatements };

@@ -1,0 +1,275 @@
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "javascript/translator.hpp"
+
+namespace cellwise::javascript {
+namespace {
+
+/// Coverage tools put `cov_1a2b().s[0]++` all through the code that they measure.
+bool is_coverage_counter(const Node& node) {
+  if (node.is(Syntax::member) || node.is(Syntax::call)) return is_coverage_counter(node[0]);
+  return node.is(Syntax::identifier) && node.text.starts_with("cov_");
+}
+
+std::string_view type_name(const Value& value) {
+  const Compound* compound = compound_of(value);
+  if (compound && compound->is_optional()) refuse("the type of this value differs between paths");
+  if (const auto* number = std::get_if<Number>(&value)) {
+    return number->category == Category::boolean ? "boolean" : "number";
+  }
+  if (std::holds_alternative<Closure>(value)) return "function";
+  if (std::holds_alternative<Text>(value)) return "string";
+  if (const auto* builtin = std::get_if<Builtin>(&value)) {
+    return builtin->member.empty() ? "object" : "function";
+  }
+  return compound || value == Value(Nothing::null) ? "object" : "undefined";
+}
+
+bool is_nullish(const Value& value) {
+  return value == Value(Nothing::undefined) || value == Value(Nothing::null) || unusable_of(value);
+}
+
+}  // namespace
+
+Value Translator::expression(const Node& node) {
+  const Value value = reference(node);
+  if (!compound_of(value, Form::view)) return value;
+  const Visit visit(*this, node);
+  return arrays_.settle(value, site(node, 1));
+}
+
+Value Translator::reference(const Node& node) {
+  const Visit visit(*this, node);
+  switch (node.kind) {
+    case Syntax::number: return numbers_.constant(node.number);
+    case Syntax::boolean: return numbers_.boolean(node.number != 0);
+    case Syntax::string: return Text{node.text};
+    case Syntax::null: return Nothing::null;
+    case Syntax::hole: return Nothing::undefined;
+    case Syntax::identifier: return variable(node);
+    case Syntax::this_: return Builtin{"this"};
+    case Syntax::function: return Closure{&node, scope_};
+    case Syntax::array: {
+      const std::size_t height = flow_.height();
+      push_all(node.list);
+      return arrays_.list(site(node), pop_to(height));
+    }
+    case Syntax::object: return object(node);
+    case Syntax::unary: return unary(node);
+    case Syntax::binary: return binary(node);
+    case Syntax::logical:
+      return logical(node.text, expression(node[0]), [&] { return expression(node[1]); });
+    case Syntax::update:
+    case Syntax::assignment: return assignment(node);
+    case Syntax::conditional:
+      return flow_.choose(
+          condition(node[0]), [&] { return expression(node[1]); },
+          [&] { return expression(node[2]); });
+    case Syntax::member: return member(node);
+    case Syntax::call: return call(node);
+    case Syntax::new_: return construct(node, Nothing::undefined);
+    case Syntax::sequence: {
+      Value last;
+      for (const Node* each : node.list) last = expression(*each);
+      return last;
+    }
+    case Syntax::unsupported: refuse(fmt::format("a kernel cannot contain {}", node.text));
+    default: refuse("expected an expression");
+  }
+}
+
+Number Translator::number(const Node& node) {
+  const Value value = expression(node);
+  const Visit visit(*this, node);
+  return number(value);
+}
+
+Number Translator::number(const Value& value) {
+  const Value& given = present(value);
+  facts_.require_usable(given);
+  if (const auto* known = std::get_if<Number>(&given)) return *known;
+  if (const auto* nothing = std::get_if<Nothing>(&given)) {
+    const bool is_undefined = *nothing == Nothing::undefined;
+    return numbers_.constant(is_undefined ? std::numeric_limits<double>::quiet_NaN() : 0);
+  }
+  const Compound* view = compound_of(given);
+  if (view && view->is_row()) return arrays_.read(*view);
+  refuse(fmt::format("a number is needed here, but this is {}", describe(given)),
+         is_array(given) ? "read one element, as in `values[this.thread.x]`" : "",
+         ErrorCode::bad_type);
+}
+
+Expr Translator::condition(const Node& node) {
+  const Visit visit(*this, node);
+  if (!node.is(Syntax::logical) || node.text == "??") return truth(expression(node));
+  const bool needs_both = node.text == "&&";
+  const Expr left = condition(node[0]);
+  const std::function<Value()> right = [&] { return Numbers::boolean(condition(node[1])); };
+  const std::function<Value()> decided = [&] { return numbers_.boolean(!needs_both); };
+  return truth(needs_both ? flow_.choose(left, right, decided)
+                          : flow_.choose(left, decided, right));
+}
+
+Expr Translator::truth(const Value& value) {
+  const Expr missing = is_missing(value, true, true);
+  if (missing.integer() == 1) return !missing;
+  const Value& given = present(value);
+  const Compound* compound = compound_of(given);
+  if (const auto* text = std::get_if<Text>(&given)) return builder_.boolean(!text->text.empty());
+  const bool is_number = std::holds_alternative<Number>(given) ||
+                         std::holds_alternative<Nothing>(given) || (compound && compound->is_row());
+  return is_number ? numbers_.truth(number(given)) & !missing : !missing;
+}
+
+Expr Translator::is_missing(const Value& value, bool undefined, bool null) {
+  const Unusable* unusable = unusable_of(value);
+  if (unusable && !unusable->is_undefined) facts_.require_usable(value);
+  const Compound* compound = compound_of(value);
+  if (compound && compound->is_optional()) {
+    return compound->tag.expr & (compound->form == Form::null_or ? null : undefined);
+  }
+  return builder_.boolean(value == Value(Nothing::null) ? null : undefined && is_nullish(value));
+}
+
+Expr Translator::equals(const Value& left, const Value& right, bool strict) {
+  const auto both_are = [&](bool undefined, bool null) {
+    return is_missing(left, undefined, null) & is_missing(right, undefined, null);
+  };
+  const Expr both_missing =
+      strict ? both_are(true, false) | both_are(false, true) : both_are(true, true);
+  if (is_nullish(left) || is_nullish(right)) return both_missing;
+
+  const Value& a = present(left);
+  const Value& b = present(right);
+  const Compound* first = compound_of(a);
+  const Compound* second = compound_of(b);
+  Expr same;
+  if (std::holds_alternative<Text>(a) && std::holds_alternative<Text>(b)) {
+    same = builder_.boolean(a == b);
+  } else if (first && second && first->form != Form::view) {
+    same = equal(first->tag.expr, second->tag.expr) & (first->form == second->form);
+  } else {
+    const Number x = number(a);
+    const Number y = number(b);
+    const bool differ_in_type =
+        (x.category == Category::boolean) != (y.category == Category::boolean);
+    same = strict && differ_in_type ? builder_.boolean(false) : numbers_.compare(Op::eq, x, y);
+  }
+  return both_missing | (same & !(is_missing(left, true, true) | is_missing(right, true, true)));
+}
+
+Value Translator::unary(const Node& node) {
+  if (node.text == "!") return Numbers::boolean(!condition(node[0]));
+  if (node.text == "typeof") return Text{type_name(expression(node[0]))};
+  if (node.text == "void") {
+    expression(node[0]);
+    return Nothing::undefined;
+  }
+  if (node.text != "delete") {
+    if (const auto result = numbers_.unary(node.text, number(node[0]))) return *result;
+  }
+  refuse(fmt::format("a kernel cannot contain `{}`", node.text));
+}
+
+Value Translator::binary(const Node& node) {
+  const std::string& name = node.text;
+  if (name.starts_with("==") || name.starts_with("!=")) {
+    const Value left = expression(node[0]);
+    const Expr same = equals(left, expression(node[1]), name.size() == 3);
+    return Numbers::boolean(name[0] == '!' ? !same : same);
+  }
+  if (!name.starts_with("in")) {
+    const Number left = number(node[0]);
+    if (const auto result = numbers_.binary(name, left, number(node[1]))) return *result;
+  }
+  refuse(fmt::format("a kernel cannot contain `{}`", name));
+}
+
+Value Translator::logical(std::string_view name, const Value& left,
+                          const std::function<Value()>& right) {
+  if (name == "&&") return flow_.choose(truth(left), right, [&] { return left; });
+  const Expr keeps = name == "||" ? truth(left) : !is_missing(left, true, true);
+  return flow_.choose(keeps, [&] { return present(left); }, right);
+}
+
+Value Translator::assignment(const Node& node) {
+  const bool is_update = node.is(Syntax::update);
+  if (is_update && node[0].is(Syntax::member) && is_coverage_counter(node[0])) {
+    return Nothing::undefined;
+  }
+  const std::size_t height = flow_.height();
+  const std::string_view name = std::string_view(node.text).substr(0, node.text.size() - 1);
+  Value result;
+  if (!is_update && (node[0].is(Syntax::array) || node[0].is(Syntax::object))) {
+    flow_.push(expression(node[1]));
+    destructure(node[0], Value(flow_[height]), false);
+    return flow_.pop();
+  }
+  const Place target = place(node[0]);
+  const auto assign = [&](Value value) {
+    store(target, value);
+    return value;
+  };
+  if (name.empty() && !is_update) {
+    result = assign(expression(node[1]));
+  } else if (!is_update && (name == "&&" || name == "||" || name == "??")) {
+    result = logical(name, load(target, node[0]), [&] { return assign(expression(node[1])); });
+  } else {
+    const Number old = *numbers_.unary("+", number(load(target, node[0])));
+    const auto changed =
+        numbers_.binary(name, old, is_update ? numbers_.constant(1) : number(node[1]));
+    if (!changed) refuse(fmt::format("a kernel cannot contain `{}`", node.text));
+    assign(*changed);
+    result = is_update && !node.prefix ? old : *changed;
+  }
+  flow_.trim(height);
+  return result;
+}
+
+Value Translator::object(const Node& node) {
+  const std::size_t slot = flow_.push(arrays_.record(site(node)));
+  const auto set = [&](std::string_view name, const Value& value) {
+    facts_.spend(compound_of(flow_[slot])->parts.size() / 8);
+    flow_[slot] = Arrays::with_field(flow_[slot], name, value);
+  };
+  for (const Node* property : node.list) {
+    const Visit visit(*this, *property);
+    if (property->is(Syntax::spread)) {
+      const Value other = expression((*property)[0]);
+      const Compound* fields = compound_of(other, Form::record);
+      if (!fields) refuse(fmt::format("cannot spread {} into an object", describe(other)));
+      for (std::size_t i = 0; i < fields->keys.size(); ++i) set(fields->keys[i], fields->parts[i]);
+    } else if (property->is(Syntax::property)) {
+      const Value name = key((*property)[0], property->computed);
+      if (!std::holds_alternative<Text>(name)) refuse("the key of an object must be a name");
+      set(std::get<Text>(name).text, expression((*property)[1]));
+    } else {
+      expression(*property);
+    }
+  }
+  return flow_.pop();
+}
+
+void Translator::push_all(Nodes nodes) {
+  for (const Node* node : nodes) {
+    if (!node->is(Syntax::spread)) {
+      flow_.push(expression(*node));
+      continue;
+    }
+    const Visit visit(*this, *node);
+    for (Value& item : arrays_.items(require_array(expression((*node)[0])), site(*node))) {
+      facts_.spend(1);
+      flow_.push(std::move(item));
+    }
+  }
+}
+
+std::vector<Value> Translator::pop_to(std::size_t height) {
+  std::vector<Value> values(flow_.height() - height);
+  for (std::size_t i = values.size(); i > 0; --i) values[i - 1] = flow_.pop();
+  return values;
+}
+
+}  // namespace cellwise::javascript
