@@ -35,6 +35,7 @@ class Array {
 
   /// False for an array that was default-constructed or moved from.
   bool defined() const { return storage_ != nullptr; }
+  void require_defined() const;
   Type type() const { return type_; }
   const Shape& shape() const { return shape_; }
   const Shape& strides() const { return strides_; }
@@ -53,6 +54,7 @@ class Array {
   std::int64_t pinned_bytes() const;
 
   /// Any view of the same storage, `offset` elements on from this one. Throws if it would leave it.
+  /// Empty strides mean dense.
   Array view(const Shape& shape, const Shape& strides, std::int64_t offset = 0) const;
 
   /// This view of a new storage, which holds `values` in the view and is unchanged around it.

@@ -14,4 +14,7 @@ void set_default_device(device::Device* device);
 /// The one that `set_default_device` or CELLWISE_DEVICE names, or null.
 device::Device* named_device();
 
+/// Whether the device works in the host's own memory, and finishes before a launch returns.
+inline bool is_host(const device::Device& device) { return &device == &device::cpu_device(); }
+
 }  // namespace cellwise::runtime

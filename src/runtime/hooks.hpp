@@ -26,6 +26,19 @@ class ProgressHook {
   ProgressHook* outer_;
 };
 
+/// While it lives, the shares reported are of one part of the work.
+class ProgressPart {
+ public:
+  ProgressPart(double start, double length);
+  ProgressPart(const ProgressPart&) = delete;
+  ProgressPart& operator=(const ProgressPart&) = delete;
+  ~ProgressPart();
+
+ private:
+  double outer_start_;
+  double outer_length_;
+};
+
 /// Lets a garbage-collected language drop the arrays it no longer needs before a pool grows.
 class CollectorHook {
  public:

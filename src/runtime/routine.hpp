@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "runtime/code_cache.hpp"
+#include "runtime/lru_cache.hpp"
+#include "schedule/schedule.hpp"
+
+namespace cellwise::runtime {
+
+/// The words of one status buffer.
+using StatusWords = std::array<std::int64_t, plan::Status::words>;
+
+/// Where one run finds its data.
+struct Bindings {
+  /// By slot. Only those of external buffers are read.
+  std::span<const device::Address> buffers;
+  std::span<const std::uint64_t> scalars;
+};
+
+/// A plan, scheduled for a device. It compiles on first use, and any thread may run it.
+class Routine {
+ public:
+  Routine(const plan::Plan& plan, device::Device& device);
+
+  device::Device& device() const { return device_; }
+  const std::vector<ir::Function>& programs() const { return schedule_.programs; }
+  /// The slots of the status buffers that its programs write.
+  const std::vector<int>& status_slots() const { return status_slots_; }
+  /// Whether a status may report an error, rather than only notices.
+  bool can_fail() const { return can_fail_; }
+  /// As Plan::stop, for a plan that has one.
+  int stop_slot() const { return stop_slot_; }
+  /// The memory that a run takes besides its external buffers.
+  std::int64_t scratch_bytes() const;
+
+  /// Queues the programs, once for each of `rounds`. `status` has zeroed StatusWords for each of
+  /// `status_slots`. Nothing has been launched if it throws for want of memory or code.
+  void run(std::span<const Bindings> rounds, device::Address status);
+  void run(const Bindings& bindings, device::Address status) { run({&bindings, 1}, status); }
+
+ private:
+  /// Where a program's memory is, at a byte offset from one of the run's addresses.
+  struct Place {
+    plan::Buffer::Kind kind;
+    int index;  ///< Of the external slot, or of the scratch block.
+    std::int64_t offset;
+  };
+  struct Stage {
+    const ir::Function* program = nullptr;
+    std::vector<Place> places;
+    double work = 0;
+    double seconds = 0;
+    Code general;
+    Code baked;
+    std::atomic<const Code*> code = nullptr;
+    std::atomic<double> general_seconds = 0;  ///< Spent so far in general code.
+  };
+  struct Replay {
+    std::mutex mutex;
+    int sightings = 0;
+    std::unique_ptr<device::Recording> recording;
+  };
+  class Arguments;
+
+  std::vector<int> assign_scratch();
+  void prepare(Stage& stage, std::size_t rounds);
+  void launch_or_replay(std::span<const Bindings> rounds, std::span<const device::Address> scratch,
+                        device::Address status);
+
+  device::Device& device_;
+  schedule::Schedule schedule_;
+  int stop_slot_;
+  std::vector<int> status_slots_;
+  bool can_fail_ = false;
+  std::vector<std::int64_t> scratch_sizes_;
+  std::vector<Stage> stages_;
+  std::mutex compiling_;
+  LruCache<Replay> replays_{16};
+};
+
+}  // namespace cellwise::runtime
