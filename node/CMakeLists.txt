@@ -1,0 +1,19 @@
+find_program(NODE node REQUIRED)
+execute_process(
+  COMMAND ${NODE} -p "[require('node-api-headers').include_dir,
+                       path.dirname(require.resolve('node-addon-api'))].join(';')"
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE node_headers
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(TBB REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS addon/*.cpp)
+add_library(cellwise_node MODULE ${sources})
+set_target_properties(cellwise_node PROPERTIES PREFIX "" OUTPUT_NAME cellwise SUFFIX .node
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN
+                      BUILD_WITH_INSTALL_RPATH ON)
+target_include_directories(cellwise_node SYSTEM PRIVATE ${node_headers})
+target_compile_definitions(cellwise_node PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
+                           NODE_ADDON_API_CPP_EXCEPTIONS_ALL NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+target_link_libraries(cellwise_node PRIVATE cellwise_internals TBB::tbb)
+# A worker that exits unloads its addons, while TBB's threads still run their code.
+target_link_options(cellwise_node PRIVATE LINKER:-z,nodelete)

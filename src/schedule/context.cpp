@@ -14,7 +14,7 @@ ir::Memory Context::scratch(Type type, const Shape& shape) {
 void Context::launch(std::string_view name, ir::Grid grid,
                      const std::function<void(ir::Builder&)>& build) {
   if (grid.groups == 0) return;
-  ir::Builder builder({.name = std::string(name), .grid = grid});
+  ir::Builder builder({.name = std::string(name), .math = function.math, .grid = grid});
   ir::Expr running = builder.boolean(true);
   if (stop_) {
     const ir::MemoryId stop = builder.declare(

@@ -21,6 +21,10 @@ class Context {
   /// Adds a program. `build` may count in i64 and index by axis: both are lowered afterwards.
   void launch(std::string_view name, ir::Grid grid, const std::function<void(ir::Builder&)>& build);
 
+  /// The program that `launch` added last. `relaunch` adds it again, perhaps with other slots.
+  const ir::Function& last_program() const { return schedule_.programs.back(); }
+  void relaunch(ir::Function program) { schedule_.programs.push_back(std::move(program)); }
+
   /// Schedules another step in this one's place or as a part of it.
   void run(const plan::Step& other);
 

@@ -10,6 +10,8 @@ namespace {
 
 using namespace ir;
 
+bool is_access(const Node& node) { return node.op >= Op::load && node.op <= Op::prefetch; }
+
 class Flatten : public Rewriter {
  public:
   Flatten(const Function& source, Builder& builder) : Rewriter(source, builder) {
@@ -29,7 +31,7 @@ class Flatten : public Rewriter {
   MemoryId mapped_memory(MemoryId memory) override { return flat_[at(memory)]; }
 
   Exprs rewrite(const Node& node) override {
-    if (node.op < Op::load || node.op > Op::prefetch) return copy(node);
+    if (!is_access(node)) return copy(node);
     Exprs operands = mapped(node.operands);
     operands.resize(operands.size() - node.indices().size());
     operands.push_back(offset(source[node.memory], mapped(node.indices())));
@@ -53,16 +55,42 @@ class Flatten : public Rewriter {
   std::vector<MemoryId> flat_;
 };
 
+/// Declares a memory when it meets its first use, and widens the indices of large ones.
+class Seal : public Rewriter {
+ public:
+  Seal(const Function& source, Builder& builder, const Function& unflattened)
+      : Rewriter(source, builder) {
+    for (const Memory& memory : unflattened.memories) {
+      const Shape strides = memory.effective_strides();
+      std::int64_t reach = 0;
+      for (int axis = 0; axis < strides.rank(); ++axis) {
+        reach += memory.shape[axis] * std::abs(strides[axis]);
+      }
+      if (memory.is_global() && reach >= 1 << 30) large_slots_.push_back(memory.slot);
+    }
+  }
+
+ private:
+  Exprs rewrite(const Node& node) override {
+    if (!is_access(node) || std::ranges::count(large_slots_, source[node.memory].slot) == 0)
+      return copy(node);
+    Exprs operands = mapped(node.operands);
+    operands.back() = operands.back().to(Type::i64);
+    return copy(node, operands);
+  }
+
+  std::vector<int> large_slots_;
+};
+
 }  // namespace
 
 Function finish(const Function& program) {
   Builder flat(program);
   Flatten(program, flat).run();
   const Function tidied = passes::tidy(flat.finish());
-  // A Rewriter declares a memory when it meets its first use.
-  Builder used(tidied);
-  Rewriter(tidied, used).run();
-  return used.finish();
+  Builder sealed(tidied);
+  Seal(tidied, sealed, program).run();
+  return sealed.finish();
 }
 
 }  // namespace cellwise::schedule

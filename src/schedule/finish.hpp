@@ -5,7 +5,8 @@
 namespace cellwise::schedule {
 
 /// Readies a program for a back end: every access gets one index, its offset in elements; the
-/// code is tidied; and memories that nothing uses are dropped.
+/// code is tidied; and memories that nothing uses are dropped. An index is an i64 unless it is
+/// below 2^30 in size, so a back end may split a constant off it without overflow.
 ir::Function finish(const ir::Function& program);
 
 }  // namespace cellwise::schedule

@@ -1,0 +1,31 @@
+'use strict';
+// What the kernel calls being made are a part of.
+
+const scope = {
+  /** Within a combined kernel, a pipeline or `iterate`, results stay on the device. */
+  chainDepth: 0,
+  /** Within `iterate`, a call stands for every round. */
+  isRecordingRound: false,
+  /** While a pipeline is traced, calls are written down and not made. @type {import('./trace').Trace | null} */
+  trace: null,
+  /** While one is replayed, puts values in the place of its stand-ins. @type {((args: any[]) => any[]) | null} */
+  resolve: null,
+};
+
+/**
+ * Runs `action` with some of the scope changed.
+ * @template T
+ * @param {Partial<typeof scope>} changes
+ * @param {() => T} action
+ */
+function within(changes, action) {
+  const outer = { ...scope };
+  Object.assign(scope, changes);
+  try {
+    return action();
+  } finally {
+    Object.assign(scope, outer);
+  }
+}
+
+module.exports = { scope, within };
