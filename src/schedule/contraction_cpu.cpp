@@ -13,61 +13,17 @@
 #include "schedule/contraction_cpu.hpp"
 
 #include <algorithm>
-#include <set>
 
-#include "analysis/ranges.hpp"
-#include "analysis/variation.hpp"
-#include "ir/inliner.hpp"
+#include "ir/evaluate.hpp"
 #include "schedule/contraction_cpu_blocking.hpp"
+#include "schedule/contraction_cpu_pack.hpp"
+#include "schedule/contraction_terms.hpp"
 
 namespace cellwise::schedule {
 namespace {
 
 using namespace ir;
-
-/// Whether most of the loads behind these values move through memory as the loop's index does,
-/// and not as the cell does along `axis`.
-bool runs_along_terms(const Function& step, const Node& loop, std::vector<ValueId> values,
-                      int axis) {
-  const analysis::Ranges ranges(step);
-  const analysis::Variation variation(step);
-  int votes = 0;
-  std::set<const Node*> seen;
-  const auto vote = [&](const Node& node) {
-    const auto offset = node.op == Op::load ? ranges.offset(node) : std::nullopt;
-    if (!offset || !variation[node.result()].with_axis(axis)) return;
-    for (const auto& [atom, coefficient] : offset->terms) {
-      if (std::abs(coefficient) > 1) continue;
-      votes += int{variation.with_index(atom, loop)} - int{variation[atom].with_axis(axis)};
-    }
-  };
-  while (!values.empty()) {
-    const Node* node = step.definition(values.back());
-    values.pop_back();
-    if (node == nullptr || !seen.insert(node).second) continue;
-    vote(*node);
-    for (const RegionId region : node->regions) step.walk(region, vote);
-    const std::vector<ValueId> inputs = inputs_of(step, *node);
-    values.insert(values.end(), inputs.begin(), inputs.end());
-  }
-  return votes != 0 ? votes > 0 : axis == 1;
-}
-
-/// Transposes as many vectors as there are threads, by swapping ever smaller blocks.
-void transpose(Exprs& vectors) {
-  Builder& b = *vectors[0].builder;
-  const Expr thread = b.thread(Type::i32);
-  for (std::size_t bit = vectors.size() / 2; bit > 0; bit /= 2) {
-    const Expr is_low = equal(thread & bit, 0);
-    for (std::size_t i = 0; i < vectors.size(); ++i) {
-      if ((i & bit) != 0) continue;
-      const Expr low = vectors[i];
-      const Expr high = vectors[i + bit];
-      vectors[i] = b.select(is_low, low, b.apply(Op::shuffle, {high, thread ^ bit}));
-      vectors[i + bit] = b.select(is_low, b.apply(Op::shuffle, {low, thread ^ bit}), high);
-    }
-  }
-}
+using Operand = ContractionTerms::Operand;
 
 /// The coordinates from `first` to `first + count - 1`.
 struct Span {
@@ -75,201 +31,266 @@ struct Span {
   Expr count;
 };
 
-/// A shared array for each of some values of the step.
-class Buffers {
- public:
-  Buffers(Builder& b, const Function& step, const std::vector<ValueId>& values, std::int64_t size)
-      : b_(b) {
-    for (const ValueId value : values) memories_.push_back(b.shared(step.type(value), {size}));
+/// The operands of one side.
+struct Side {
+  Side(const ContractionTerms& terms, bool is_left) {
+    int votes = 0;
+    for (const Operand& operand : terms.operands) {
+      if (operand.is_left != is_left) continue;
+      operands.push_back(operand);
+      types.push_back(operand.type);
+      if (operand.varies_with_depth) votes += operand.runs_along_depth == is_left ? -1 : 1;
+    }
+    transposes = votes > 0;
   }
 
-  Exprs load(Expr index) const {
-    Exprs values;
-    for (const MemoryId memory : memories_) values.push_back(b_.load(memory, {index}));
-    return values;
-  }
-  void store(Expr index, const Exprs& values) const {
-    for (std::size_t i = 0; i < memories_.size(); ++i) b_.store(memories_[i], {index}, values[i]);
+  std::vector<Operand> operands;
+  std::vector<Type> types;
+  bool transposes = false;
+};
+
+/// A round such as min-plus: `keep(carried, combine(left, right))` on floats. Passing NaN on would
+/// double its cost. But an operand that is NaN spoils its whole row or column, which can be settled
+/// outside the loop, and the only other source of NaN is the sum of opposite infinities.
+struct Extremum {
+  Op keep;
+  Op combine;
+
+  static std::optional<Extremum> of(const ContractionTerms& terms) {
+    if (terms.carried.size() != 1 || !is_float(terms.carried[0]) || terms.operands.size() != 2)
+      return {};
+    const Region& body = terms.step[terms.loop.regions[0]];
+    const auto is_extremum = [](const Node* node) {
+      return node != nullptr && (node->op == Op::min || node->op == Op::max);
+    };
+    const Node* next = terms.step.definition(body.yields[0]);
+    if (!is_extremum(next)) return {};
+    const int carried = next->operands[0] == body.parameters[1] ? 0 : 1;
+    const Node* term = terms.step.definition(next->operands[1 - carried]);
+    if (next->operands[carried] != body.parameters[1] || term == nullptr ||
+        (!is_extremum(term) && term->op != Op::add)) {
+      return {};
+    }
+    const std::array operands{terms.operands[0].value, terms.operands[1].value};
+    if (!std::ranges::is_permutation(term->operands, operands)) return {};
+    return Extremum{next->op, term->op};
   }
 
- private:
-  Builder& b_;
-  std::vector<MemoryId> memories_;
+  /// The round for operands that cannot make a NaN. A carried NaN stays.
+  Expr plain_round(Expr left, Expr right, Expr carried) const {
+    const auto apply = [](Op op, Expr a, Expr b) {
+      return op == Op::add ? a + b : a.builder->select(op == Op::min ? a < b : a > b, a, b);
+    };
+    return apply(keep, apply(combine, left, right), carried);
+  }
+
+  /// Whether the `keep` of some operands shows an infinity that a sum might turn into NaN.
+  Expr is_hazard(Expr bound) const {
+    const Type type = bound.type();
+    if (combine != Op::add) return bound.builder->boolean(false);
+    return equal(bound, bound.builder->constant(keep == Op::min ? lowest(type) : highest(type)));
+  }
 };
 
 class Task {
  public:
-  Task(const Function& step, const analysis::ContractionForm& form, const CpuBlocking& blocking,
-       Builder& b)
-      : step_(step),
-        form_(form),
-        loop_(step[form.loop]),
+  Task(const ContractionTerms& terms, const CpuBlocking& blocking, Builder& b)
+      : terms_(terms),
         cut_(blocking),
         b_(b),
-        transposes_left_(!runs_along_terms(step, loop_, form.left, 1)),
-        transposes_right_(runs_along_terms(step, loop_, form.right, 0)),
+        lefts_(terms, true),
+        rights_(terms, false),
+        extremum_(Extremum::of(terms)),
         // A transposing pack takes whole cache lines, so it serves several strips at once.
-        slab_rows_(transposes_left_ ? round_up(3 * cut_.threads, cut_.tile_rows) : cut_.tile_rows),
+        slab_rows_(lefts_.transposes ? round_up(3 * cut_.threads, cut_.tile_rows) : cut_.tile_rows),
         left_pitch_(cut_.max_depth + cut_.threads),
         panel_size_((cut_.max_depth + 1) * cut_.tile_columns()),
         carried_pitch_(cut_.max_columns + cut_.threads),
-        left_(b, step, form.left,
-              (transposes_left_ ? round_up(slab_rows_, cut_.threads) : slab_rows_) * left_pitch_),
-        right_(b, step, form.right, cut_.max_columns / cut_.tile_columns() * panel_size_),
-        carried_(b, step, loop_.results, cut_.max_rows * carried_pitch_) {}
+        left_(b, lefts_.types, round_up(slab_rows_, cut_.threads) * left_pitch_),
+        right_(b, rights_.types, cut_.max_columns / cut_.tile_columns() * panel_size_),
+        carried_(b, terms.carried, cut_.max_rows * carried_pitch_),
+        column_bounds_(b, rights_.types, cut_.max_columns) {}
 
   void emit() {
-    const auto [width, height, batches] = *step_.domain;
-    const std::int64_t across = ceil_div(width, cut_.columns);
-    const std::int64_t down = ceil_div(height, cut_.rows);
+    const std::int64_t across = ceil_div(terms_.columns, cut_.columns);
+    const std::int64_t down = ceil_div(terms_.rows, cut_.rows);
     batch_ = b_.group() / (across * down);
-    columns_ = piece({b_.index(0), b_.index(width)}, b_.group() % across, cut_.columns);
-    const Span rows = piece({b_.index(0), b_.index(height)}, b_.group() / across % down, cut_.rows);
-    for_pieces({b_.index(0), b_.index(form_.depth)}, cut_.depth, [&](const Span& terms) {
-      pack_right(terms);
+    columns_ = piece(whole(terms_.columns), b_.group() % across, cut_.columns);
+    const Span rows = piece(whole(terms_.rows), b_.group() / across % down, cut_.rows);
+    // With one block of terms nothing is kept, and all strips use the same warm memory.
+    const std::int64_t kept_pitch = terms_.form.depth > cut_.depth ? carried_pitch_ : 0;
+    for_pieces(whole(terms_.form.depth), cut_.depth, [&](const Span& depth) {
+      pack_right(depth);
+      if (extremum_) bound_columns(depth);
       for_pieces(rows, slab_rows_, [&](const Span& slab) {
-        pack_left(slab, terms);
+        pack_left(slab, depth);
         for_pieces(slab, cut_.tile_rows, [&](const Span& strip) {
-          // With one block of terms nothing is kept, and all strips use the same warm memory.
-          const Expr kept =
-              (strip.first - rows.first) * (form_.depth > cut_.depth ? carried_pitch_ : 0);
-          run_strip(strip, terms, (strip.first - slab.first) * left_pitch_, kept);
+          run_strip({strip, depth, (strip.first - slab.first) * left_pitch_,
+                     (strip.first - rows.first) * kept_pitch});
         });
       });
     });
   }
 
  private:
-  /// Gives the values at (major, minor) of a block.
-  using Operands = std::function<Exprs(Expr major, Expr minor)>;
+  /// The rows of one tile, across all the task's columns, for one block of terms.
+  struct Strip {
+    Span rows;
+    Span depth;
+    Expr left;     ///< Where its operands begin.
+    Expr carried;  ///< Where its carried values begin.
+  };
+  using Round = std::function<Exprs(Expr term, const Exprs& operands, const Exprs& carried)>;
 
-  Span piece(const Span& whole, Expr number, std::int64_t size) const {
-    return {whole.first + number * size,
-            b_.bounded(minimum(whole.count - number * size, size), 1, size)};
+  Span whole(std::int64_t count) const { return {b_.index(0), b_.index(count)}; }
+  Span piece(const Span& all, Expr number, std::int64_t size) const {
+    return {all.first + number * size,
+            b_.bounded(minimum(all.count - number * size, size), 1, size)};
   }
-  void for_pieces(const Span& whole, std::int64_t size,
+  void for_pieces(const Span& all, std::int64_t size,
                   const std::function<void(const Span&)>& body) const {
-    b_.repeat((whole.count + (size - 1)) / size, [&](Expr i) { body(piece(whole, i, size)); });
+    b_.repeat((all.count + (size - 1)) / size, [&](Expr i) { body(piece(all, i, size)); });
   }
-  void for_vectors(Expr count, const std::function<void(Expr first)>& body) const {
-    b_.repeat((count + (cut_.threads - 1)) / cut_.threads, [&](Expr i) { body(i * cut_.threads); });
-  }
-
-  Inliner at(Expr x, Expr y) const {
-    const Cells& cells = *step_.domain;
-    Inliner cell(step_, b_);
-    cell.bind_cell({b_.bounded(x, 0, cells[0] - 1), b_.bounded(y, 0, cells[1] - 1), batch_});
-    return cell;
-  }
-
-  /// Zeros where `valid` is false, so that padding is never slow to compute with.
-  Exprs evaluate(std::span<const ValueId> values, Expr valid, Expr x, Expr y, Expr term) const {
-    const auto inside = [&] {
-      const ValueId index = step_[loop_.regions[0]].parameters[0];
-      return at(x, y).bind(index, b_.bounded(term, 0, form_.depth - 1)).get(values);
-    };
-    return b_.branch(valid, inside, [&] {
-      Exprs zeros;
-      for (const ValueId value : values) zeros.push_back(b_.constant(step_.type(value), 0));
-      return zeros;
-    });
-  }
-
-  /// Fills a buffer in which the minor axis is consecutive.
-  void pack(const Buffers& to, Expr majors, Expr minors, bool transposes, const Operands& operands,
-            const std::function<Expr(Expr major, Expr minor)>& place) const {
-    const Expr lane = b_.thread();
-    if (!transposes) {
-      return b_.repeat(majors, [&](Expr major) {
-        for_vectors(minors, [&](Expr minor) {
-          to.store(place(major, minor) + lane, operands(major, minor + lane));
-        });
-      });
-    }
-    for_vectors(minors, [&](Expr minor) {
-      for_vectors(majors, [&](Expr major) {
-        const Expr start = place(major, minor) + lane;
-        const Expr pitch = place(b_.index(1), b_.index(0));
-        b_.repeat(b_.index(cut_.threads),
-                  [&](Expr i) { to.store(start + i * pitch, operands(major + lane, minor + i)); });
-        std::vector<Exprs> square;
-        for (int i = 0; i < cut_.threads; ++i) square.push_back(to.load(start + pitch * i));
-        for (std::size_t value = 0; value < square[0].size(); ++value) {
-          Exprs vectors;
-          for (const Exprs& row : square) vectors.push_back(row[value]);
-          transpose(vectors);
-          for (int i = 0; i < cut_.threads; ++i) square[i][value] = vectors[i];
-        }
-        for (int i = 0; i < cut_.threads; ++i) to.store(start + pitch * i, square[i]);
-      });
-    });
-  }
-
-  void pack_left(const Span& rows, const Span& terms) const {
-    const auto operands = [&](Expr row, Expr term) {
-      return evaluate(form_.left, (row < rows.count) & (term < terms.count), b_.index(0),
-                      rows.first + row, terms.first + term);
-    };
-    pack(left_, padded(rows.count, cut_.tile_rows), terms.count, transposes_left_, operands,
-         [&](Expr row, Expr term) { return row * left_pitch_ + term; });
-  }
-
-  void pack_right(const Span& terms) const {
-    const std::int64_t tile = cut_.tile_columns();
-    const auto operands = [&](Expr term, Expr column) {
-      return evaluate(form_.right, (column < columns_.count) & (term < terms.count),
-                      columns_.first + column, b_.index(0), terms.first + term);
-    };
-    pack(right_, terms.count, padded_columns(), transposes_right_, operands,
-         [&](Expr term, Expr column) {
-           return column / tile * panel_size_ + term * tile + column % tile;
-         });
-  }
-
   static Expr padded(Expr count, std::int64_t unit) { return (count + (unit - 1)) / unit * unit; }
   Expr padded_columns() const {
     return padded(columns_.count, cut_.edge_vectors > 0 ? cut_.threads : cut_.tile_columns());
   }
+  Expr right_place(Expr term, Expr column) const {
+    const std::int64_t tile = cut_.tile_columns();
+    return column / tile * panel_size_ + term * tile + column % tile;
+  }
+  ContractionTerms::Cell cell(const Strip& strip, Expr row, Expr column) const {
+    return {b_.bounded(columns_.first + column, 0, terms_.columns - 1),
+            b_.bounded(strip.rows.first + row, 0, terms_.rows - 1), batch_};
+  }
 
-  void run_strip(const Span& rows, const Span& terms, Expr left, Expr carried) const {
+  /// Padding is zero, so that it is never slow to compute with.
+  Exprs or_zeros(Expr valid, const std::vector<Type>& types, const Builder::Arm& values) const {
+    return b_.branch(valid, values, [&] {
+      Exprs zeros;
+      for (const Type type : types) zeros.push_back(b_.constant(type, 0));
+      return zeros;
+    });
+  }
+
+  Exprs operands(const Side& side, const Span& lines, Expr line, const Span& depth,
+                 Expr term) const {
+    return or_zeros((line < lines.count) & (term < depth.count), side.types, [&] {
+      Exprs values;
+      for (const Operand& operand : side.operands) {
+        values.push_back(terms_.operand(operand, batch_,
+                                        b_.bounded(lines.first + line, 0, operand.lines - 1),
+                                        b_.bounded(depth.first + term, 0, terms_.form.depth - 1)));
+      }
+      return values;
+    });
+  }
+
+  void pack_left(const Span& rows, const Span& depth) const {
+    left_.pack({padded(rows.count, cut_.tile_rows), depth.count,
+                [&](Expr row, Expr term) { return operands(lefts_, rows, row, depth, term); },
+                [&](Expr row, Expr term) { return row * left_pitch_ + term; }},
+               lefts_.transposes);
+  }
+
+  void pack_right(const Span& depth) const {
+    right_.pack(
+        {depth.count, padded_columns(),
+         [&](Expr term, Expr column) { return operands(rights_, columns_, column, depth, term); },
+         [&](Expr term, Expr column) { return right_place(term, column); }},
+        rights_.transposes);
+  }
+
+  Expr fold(Op op, Expr count, Expr initial, const std::function<Expr(Expr)>& value) const {
+    return b_.loop(count, {initial}, [&](Expr i, const Exprs& so_far) {
+      return Exprs{binary(op, so_far[0], value(i))};
+    })[0];
+  }
+  Expr over_threads(Op op, Expr value) const {
+    for (int bit = 1; bit < cut_.threads; bit *= 2) {
+      value = binary(op, value, b_.apply(Op::shuffle, {value, b_.thread(Type::i32) ^ bit}));
+    }
+    return b_.apply(Op::shuffle, {value, b_.constant(Type::i32, 0)});
+  }
+
+  void bound_columns(const Span& depth) const {
+    for_vectors(columns_.count, [&](Expr first) {
+      const Expr bound =
+          fold(extremum_->keep, depth.count, b_.constant(terms_.carried[0], 0),
+               [&](Expr term) { return right_.load(right_place(term, first) + b_.thread())[0]; });
+      column_bounds_.store(first + b_.thread(), {bound});
+    });
+  }
+
+  /// Makes NaN the cells that have such an operand. Gives whether plain rounds would go wrong.
+  Expr settle_nan(const Strip& strip) const {
+    const auto vectors_in = [&](Expr count) { return (count + (cut_.threads - 1)) / cut_.threads; };
+    const auto settle_row = [&](Expr row) {
+      const Expr own = fold(
+          extremum_->keep, vectors_in(strip.depth.count), b_.constant(terms_.carried[0], 0),
+          [&](Expr i) {
+            return left_.load(strip.left + row * left_pitch_ + i * cut_.threads + b_.thread())[0];
+          });
+      const Expr row_bound = over_threads(extremum_->keep, own);
+      return fold(Op::bit_or, vectors_in(columns_.count), b_.boolean(false), [&](Expr i) {
+        const Expr column = i * cut_.threads + b_.thread();
+        const Expr bound = binary(extremum_->keep, row_bound, column_bounds_.load(column)[0]);
+        const Expr place = strip.carried + row * carried_pitch_ + column;
+        carried_.store(place, {b_.select(unequal(bound, bound), bound, carried_.load(place)[0])});
+        return extremum_->is_hazard(bound);
+      });
+    };
+    const Expr hazard = fold(Op::bit_or, strip.rows.count, b_.boolean(false), settle_row);
+    return over_threads(Op::bit_or, hazard.to(Type::i32)).to(Type::boolean);
+  }
+
+  void run_strip(const Strip& strip) const {
     const auto for_cells = [&](Expr height, Expr width, const auto& body) {
       b_.repeat(height, [&](Expr row) {
         for_vectors(width, [&](Expr first) {
           const Expr column = first + b_.thread();
-          body(row, column, carried + row * carried_pitch_ + column);
+          body(row, column, strip.carried + row * carried_pitch_ + column);
         });
       });
     };
-    b_.when(equal(terms.first, 0), [&] {
-      const auto initial = std::span(loop_.operands).subspan(1);
+    b_.when(equal(strip.depth.first, 0), [&] {
       for_cells(b_.index(cut_.tile_rows), padded_columns(), [&](Expr row, Expr column, Expr place) {
-        carried_.store(place, evaluate(initial, (row < rows.count) & (column < columns_.count),
-                                       columns_.first + column, rows.first + row, b_.index(0)));
+        carried_.store(
+            place, or_zeros((row < strip.rows.count) & (column < columns_.count), terms_.carried,
+                            [&] { return terms_.initial(cell(strip, row, column)); }));
       });
     });
 
-    const std::int64_t tile = cut_.tile_columns();
-    const Expr whole_tiles = padded_columns() / tile;
-    const auto run = [&](Expr number, int vectors) {
-      run_tile(vectors, terms, left, number * panel_size_, carried + number * tile);
+    const Round as_written = [&](Expr term, const Exprs& operands, const Exprs& carried) {
+      return terms_.round(term, operands, carried);
     };
-    b_.repeat(whole_tiles, [&](Expr number) { run(number, cut_.tile_vectors); });
-    if (cut_.edge_vectors > 0) {
-      b_.when(whole_tiles * tile < columns_.count, [&] { run(whole_tiles, cut_.edge_vectors); });
-    }
+    const Round plain = [&](Expr, const Exprs& operands, const Exprs& carried) {
+      return Exprs{extremum_->plain_round(operands[0], operands[1], carried[0])};
+    };
+    b_.branch(
+        extremum_ ? settle_nan(strip) : b_.boolean(true),
+        [&] { return run_tiles(strip, as_written); }, [&] { return run_tiles(strip, plain); });
 
-    b_.when(equal(terms.first + terms.count, form_.depth), [&] {
-      for_cells(rows.count, columns_.count, [&](Expr row, Expr column, Expr place) {
+    b_.when(equal(strip.depth.first + strip.depth.count, terms_.form.depth), [&] {
+      for_cells(strip.rows.count, columns_.count, [&](Expr row, Expr column, Expr place) {
         const Exprs results = carried_.load(place);
-        b_.when(column < columns_.count, [&] {
-          at(columns_.first + column, rows.first + row).bind(loop_.results, results).emit_effects();
-        });
+        b_.when(column < columns_.count, [&] { terms_.finish(cell(strip, row, column), results); });
       });
     });
   }
 
-  void run_tile(int vectors, const Span& terms, Expr left, Expr right, Expr carried) const {
-    const std::size_t per_cell = loop_.results.size();
+  Exprs run_tiles(const Strip& strip, const Round& round) const {
+    const Expr whole_tiles = padded_columns() / cut_.tile_columns();
+    b_.repeat(whole_tiles, [&](Expr number) { run_tile(strip, number, cut_.tile_vectors, round); });
+    if (cut_.edge_vectors > 0) {
+      b_.when(whole_tiles * cut_.tile_columns() < columns_.count,
+              [&] { run_tile(strip, whole_tiles, cut_.edge_vectors, round); });
+    }
+    return {};
+  }
+
+  void run_tile(const Strip& strip, Expr number, int vectors, const Round& round) const {
+    const auto per_cell = std::ssize(terms_.carried);
     const auto of_cell = [&](const Exprs& all, int cell) {
       return Exprs(all.begin() + cell * per_cell, all.begin() + (cell + 1) * per_cell);
     };
@@ -277,50 +298,47 @@ class Task {
       to.insert(to.end(), more.begin(), more.end());
     };
     const auto place = [&](int cell) {
-      return carried + b_.thread() +
+      return strip.carried + number * cut_.tile_columns() + b_.thread() +
              (cell / vectors * carried_pitch_ + cell % vectors * cut_.threads);
     };
-    const int cells = cut_.tile_rows * vectors;
-    const auto round = [&](Expr term, const Exprs& before) {
+    const auto advance = [&](Expr term, const Exprs& before) {
+      const Expr right = number * panel_size_ + term * cut_.tile_columns() + b_.thread();
       std::vector<Exprs> rights;
-      for (int v = 0; v < vectors; ++v) {
-        rights.push_back(
-            right_.load(right + term * cut_.tile_columns() + b_.thread() + v * cut_.threads));
-      }
+      for (int v = 0; v < vectors; ++v) rights.push_back(right_.load(right + v * cut_.threads));
       Exprs after;
       for (int row = 0; row < cut_.tile_rows; ++row) {
-        const Exprs lefts = left_.load(left + term + row * left_pitch_);
+        const Exprs lefts = left_.load(strip.left + term + row * left_pitch_);
         for (int v = 0; v < vectors; ++v) {
-          Exprs arguments{terms.first + term};
-          append(arguments, of_cell(before, row * vectors + v));
-          Inliner cell(step_, b_);
-          cell.bind_cell(2, batch_).bind(form_.left, lefts).bind(form_.right, rights[v]);
-          append(after, cell.call(loop_.regions[0], arguments));
+          Exprs operands = lefts;
+          append(operands, rights[v]);
+          append(after,
+                 round(strip.depth.first + term, operands, of_cell(before, row * vectors + v)));
         }
       }
       return after;
     };
+    const int cells = cut_.tile_rows * vectors;
     Exprs initial;
     for (int cell = 0; cell < cells; ++cell) append(initial, carried_.load(place(cell)));
-    const Exprs results = b_.loop(terms.count, initial, round);
+    const Exprs results = b_.loop(strip.depth.count, initial, advance);
     for (int cell = 0; cell < cells; ++cell) carried_.store(place(cell), of_cell(results, cell));
   }
 
-  const Function& step_;
-  const analysis::ContractionForm& form_;
-  const Node& loop_;
+  const ContractionTerms& terms_;
   const CpuBlocking& cut_;
   Builder& b_;
-  bool transposes_left_;
-  bool transposes_right_;
+  Side lefts_;
+  Side rights_;
+  std::optional<Extremum> extremum_;
   std::int64_t slab_rows_;
   // Pitches are padded so that rows fall in different sets of the cache.
   std::int64_t left_pitch_;
   std::int64_t panel_size_;
   std::int64_t carried_pitch_;
-  Buffers left_;     ///< [row][term]
-  Buffers right_;    ///< [tile][term][column]
-  Buffers carried_;  ///< [row][column]
+  PackedValues left_;     ///< [row][term]
+  PackedValues right_;    ///< [tile][term][column]
+  PackedValues carried_;  ///< [row][column]
+  PackedValues column_bounds_;
   Expr batch_;
   Span columns_;
 };
@@ -328,14 +346,12 @@ class Task {
 }  // namespace
 
 void schedule_cpu_contraction(Context& context) {
-  const Function& step = context.function;
-  const analysis::ContractionForm form = analysis::contraction_form(step).value();
-  const CpuBlocking blocking = cpu_blocking(step, form, context.device);
-  const auto [width, height, batches] = *step.domain;
-  const std::int64_t tasks =
-      ceil_div(width, blocking.columns) * ceil_div(height, blocking.rows) * batches;
+  const ContractionTerms terms(context.function);
+  const CpuBlocking blocking = cpu_blocking(terms.step, terms.form, context.device);
+  const std::int64_t tasks = ceil_div(terms.columns, blocking.columns) *
+                             ceil_div(terms.rows, blocking.rows) * terms.batches;
   context.launch("contraction", {tasks, blocking.threads},
-                 [&](Builder& b) { Task(step, form, blocking, b).emit(); });
+                 [&](Builder& b) { Task(terms, blocking, b).emit(); });
 }
 
 }  // namespace cellwise::schedule
