@@ -8,7 +8,9 @@ pkg_check_modules(sleef REQUIRED IMPORTED_TARGET sleef)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(cellwise SHARED ${sources})
 add_library(cellwise::cellwise ALIAS cellwise)
-set_target_properties(cellwise PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The npm package keeps its dependencies beside the library.
+set_target_properties(cellwise PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                      BUILD_RPATH $ORIGIN)
 target_compile_features(cellwise PUBLIC cxx_std_20)
 target_compile_definitions(cellwise PRIVATE CELLWISE_VERSION="${PROJECT_VERSION}")
 target_compile_options(cellwise PRIVATE -fno-semantic-interposition)

@@ -73,7 +73,7 @@ class GPU extends Library {
     this.nativeFunctions = definitionsOf(nativeFunctions);
   }
 
-  /** @param {any} source @param {Options} [settings] */
+  /** @param {any} source @param {Options} [settings] @returns {import('./shortcut').Shortcut} */
   createKernel(source, settings) {
     if (source && typeof source === 'object') {
       const stored = require('./json').fromJSON(source);

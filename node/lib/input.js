@@ -26,6 +26,7 @@ class Input {
     if (!size || typeof size !== 'object')
       throw new Error(`an Input's size is an array or {x, y, z}, not ${describe(size)}`);
     this.value = value;
+    /** @type {number[]} */
     this.size = sizesOf(size);
     shapeOfInput(this);
   }

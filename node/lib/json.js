@@ -5,6 +5,7 @@ const { ELEMENTS, elementNamed, elementOf } = require('./elements');
 const { Input } = require('./input');
 const { PLAIN_SETTINGS } = require('./settings');
 const { Texture } = require('./texture');
+const { isTexture, mapLeaves } = require('./tree');
 const { capture, isImage, isRecord } = require('./values');
 
 /** @typedef {import('./kernel').Kernel} Kernel */
@@ -85,9 +86,7 @@ function toJSON(kernel) {
       pipeline: kernel.pipeline,
       argumentNames: kernel.argumentNames,
       argumentsTypes: kernel.argumentTypes,
-      constants:
-        constants &&
-        mapFields(constants, (value) => (value instanceof Texture ? value.toArray() : value)),
+      constants: mapLeaves(constants, isTexture, (texture) => texture.toArray()),
       returnType: kernel.returnType,
     },
     source: String(kernel.source),

@@ -197,7 +197,7 @@ function explain(kernel, args, code) {
  */
 function label(kernel, args, results) {
   if (results.length === 1 && !kernel.subKernels) return results[0];
-  const { outputs, targets } = /** @type {import('./build').Lowered} */ (kernel.currentBuild?.last);
+  const { outputs = [], targets = [] } = kernel.currentBuild?.last ?? {};
   const arrayNames = kernel.argumentNames.filter((_, i) => typeof args[i] === 'object');
   const keys = [
     ...outputs.map(({ map }) => (map < 0 ? 'result' : kernel.subKernels?.[map].property)),

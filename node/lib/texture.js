@@ -13,6 +13,7 @@ const { staging } = require('./staging');
  * @property {readonly number[]} shape Slowest axis first, with a vector's components last.
  * @property {number} width The components of a cell, or 0 if it is a number.
  * @property {'nested' | 'input' | 'pixels'} form
+ * @property {boolean} [isFromHost] Then a declared type may make vectors of it.
  */
 
 /** A result that stays on the device. It is a value: no later call changes it. */

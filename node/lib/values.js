@@ -31,9 +31,9 @@ const [WHOLE, FRACTION, BOOLEAN] = [{ kind: 'whole' }, { kind: 'fraction' }, { k
 const arrayKinds = new Map();
 
 /** @param {Layout} layout @param {Parameter} parameter @returns {Kind} */
-function kindOfArray({ element, shape, width, form }, parameter) {
+function kindOfArray({ element, shape, width, form, isFromHost }, parameter) {
   const last = shape[shape.length - 1];
-  if (parameter.isVector && last >= 2 && last <= 4) width = last;
+  if (parameter.isVector && isFromHost && last >= 2 && last <= 4) width = last;
   const key = ((element.code * 8 + shape.length) * 8 + width) * 8 + form.length;
   let kind = arrayKinds.get(key);
   if (!kind) {
@@ -86,16 +86,28 @@ function packHostArray(value, { label, real }) {
   if (isList(value)) {
     if (typeof value[0] === 'number') {
       const shape = [value.length];
-      return { element: packFlat(value, shape, real), shape, width: 0, form: 'nested' };
+      return {
+        element: packFlat(value, shape, real),
+        shape,
+        width: 0,
+        form: 'nested',
+        isFromHost: true,
+      };
     }
     const { shape, rows } = innermostRows(value, label);
     const typed = commonElement(rows);
     joinRows(rows, frame.reserve(typed ?? real, shape), typed !== undefined);
-    return { element: typed ?? real, shape, width: 0, form: 'nested' };
+    return { element: typed ?? real, shape, width: 0, form: 'nested', isFromHost: true };
   }
   if (value instanceof Input) {
     const shape = shapeOfInput(value);
-    return { element: packFlat(value.value, shape, real), shape, width: 0, form: 'input' };
+    return {
+      element: packFlat(value.value, shape, real),
+      shape,
+      width: 0,
+      form: 'input',
+      isFromHost: true,
+    };
   }
   const { data, width, height } = value;
   if (
