@@ -1,6 +1,7 @@
 'use strict';
 
 const { parseFunction, parseStatements } = require('./parse');
+const { helpersFor } = require('./transpilers');
 
 /** @typedef {import('./types').Program} Program */
 /** @typedef {import('./types').Definition} Definition */
@@ -17,7 +18,7 @@ const { parseFunction, parseStatements } = require('./parse');
 
 /**
  * Top-level declarations of native code.
- * @typedef {{ source: string, statements: any[], glsl: boolean }} Library
+ * @typedef {{ source: string, statements: any[] }} Library
  */
 
 /**
@@ -40,15 +41,41 @@ function unitOf({ source, name, argumentTypes, returnType }) {
 /**
  * GLSL is never valid JavaScript, since its declarations start with two words.
  * @param {string} source
- * @returns {Library}
  */
-function libraryOf(source) {
+function isGlsl(source) {
   try {
-    return { source, statements: parseStatements(source), glsl: false };
+    parseStatements(source);
+    return false;
   } catch (error) {
     if (/^\s*function\b/.test(source)) throw error;
-    return { source, statements: require('./glsl').translate(source), glsl: true };
+    return true;
   }
+}
+
+/**
+ * All the GLSL is one library, since it shares types and macros.
+ * @param {string[]} sources
+ * @returns {Library[]}
+ */
+function librariesOf(sources) {
+  const glsl = sources.filter(isGlsl);
+  const scripts = sources.filter((source) => !glsl.includes(source));
+  if (glsl.length > 0) scripts.push(require('./glsl').translate(glsl.join('\n')));
+  return scripts.map((source) => ({ source, statements: parseStatements(source) }));
+}
+
+/**
+ * Leaves out the native functions that nothing names, which may be in a GLSL that we lack.
+ * @param {Definition[]} natives
+ * @param {string} text
+ * @returns {Definition[]}
+ */
+function mentioned(natives, text) {
+  const named = natives.filter(({ name }) => text.includes(name ?? ''));
+  if (named.length === 0) return [];
+  const rest = natives.filter((native) => !named.includes(native));
+  const found = [...named, ...mentioned(rest, named.map(({ source }) => source).join())];
+  return natives.filter((native) => found.includes(native));
 }
 
 /**
@@ -57,16 +84,21 @@ function libraryOf(source) {
  * @returns {{ kernel: Unit, functions: Unit[], maps: Unit[], libraries: Library[] }}
  */
 function parseProgram(program) {
-  const functions = (program.functions ?? []).map(unitOf);
-  const libraries = program.injectedNative ? [libraryOf(program.injectedNative)] : [];
-  for (const native of program.nativeFunctions ?? []) {
-    const text = String(native.source);
-    if (typeof native.source === 'function' || /^\s*(function\b|\()/.test(text)) {
-      functions.push(unitOf(native));
-    } else {
-      libraries.push(libraryOf(text));
-    }
+  const added = program.functions ?? [];
+  const injected = program.injectedNative ? [program.injectedNative] : [];
+  const called = [...added, ...(program.maps ?? [])].map(({ source }) => source);
+  const text = [program.kernel, ...called, ...injected].join();
+  const functions = [...helpersFor(text), ...added].map(unitOf);
+  const natives = [];
+  const byName = new Map((program.nativeFunctions ?? []).map((each) => [each.name ?? each, each]));
+  for (const native of mentioned([...byName.values()], text)) {
+    const source = String(native.source);
+    const declared = /^\s*function\s*([^\s(]*)/.exec(source)?.[1];
+    const isExpression = declared === undefined ? /^\s*(\(|[\w$]+\s*=>)/.test(source) : declared !== native.name;
+    if (isExpression || typeof native.source === 'function') functions.push(unitOf(native));
+    else natives.push(source);
   }
+  const libraries = librariesOf([...injected, ...natives]);
   return {
     kernel: unitOf({ source: program.kernel, returnType: program.returnType }),
     functions,

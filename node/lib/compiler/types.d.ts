@@ -75,3 +75,16 @@ export interface ParsedFunction {
   source: string;
   ast: import('acorn').Function;
 }
+
+export interface ExportSettings {
+  output: number[];
+  constants?: Record<string, unknown> | null;
+  constantTypes?: Record<string, string | null> | null;
+  argumentTypes?: (string | null)[] | null;
+  returnType?: string | null;
+  graphical?: boolean;
+  outputType?: Variant['outputType'];
+  boundary?: Variant['boundary'];
+  /** Results also have `toArray()`, as a pipeline's textures do. */
+  textures?: boolean;
+}
