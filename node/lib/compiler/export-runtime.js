@@ -3,7 +3,7 @@
 /**
  * What an exported kernel needs beside the user's functions. Its text is copied into the export,
  * so it may refer to nothing outside itself.
- * @param {import('./types').ExportSettings & { maps: (string | number)[], result: string }} settings
+ * @param {import('./types').Exported} settings
  * @param {any} frozen The constants that cannot change.
  * @param {(cell: any, at: Function, channels: Function, record: Function) => Function} define
  * @param {{ constants?: any, canvas?: any, context?: any }} [given]
@@ -12,16 +12,20 @@ function instantiate(settings, frozen, define, given) {
   const { output, graphical, boundary } = settings;
   const [width, height = 1, depth = 1] = output;
   const Result = /** @type {any} */ (globalThis)[settings.result];
-  const isArray = (/** @type {any} */ value) => Array.isArray(value) || ArrayBuffer.isView(value);
+  /** @type {(value: any) => boolean} */
+  const isArray = (value) => Array.isArray(value) || ArrayBuffer.isView(value);
 
   /** @type {(index: number, size: number) => number} NaN stands for a place that reads as 0. */
   const inside = (index, size) => {
     if (index >= 0 && index < size) return index;
     const modulo = (/** @type {number} */ period) => ((index % period) + period) % period;
-    if (boundary === 'error') throw new RangeError(`Index ${index} is outside an array of ${size}.`);
+    if (boundary === 'error')
+      throw new RangeError(`Index ${index} is outside an array of ${size}.`);
     if (boundary === 'clamp') return Math.min(Math.max(index, 0), size - 1);
     if (boundary === 'wrap') return modulo(size);
-    return boundary === 'mirror' ? Math.min(modulo(2 * size), 2 * size - 1 - modulo(2 * size)) : NaN;
+    return boundary === 'mirror'
+      ? Math.min(modulo(2 * size), 2 * size - 1 - modulo(2 * size))
+      : NaN;
   };
 
   /** An array argument, or a row of one. */
@@ -75,7 +79,8 @@ function instantiate(settings, frozen, define, given) {
       return new View(holder.source, [...holder.subscripts, ...keys.map(Math.trunc)]).settle();
     }
     const [key, ...rest] = keys;
-    const part = typeof key === 'string' ? holder[key] : (holder[inside(Math.trunc(key), holder.length)] ?? 0);
+    const part =
+      typeof key === 'string' ? holder[key] : (holder[inside(Math.trunc(key), holder.length)] ?? 0);
     return rest.length > 0 ? at(part, ...rest) : part;
   };
 
@@ -91,7 +96,8 @@ function instantiate(settings, frozen, define, given) {
 
   /** @type {(value: any, type?: string | null) => any} */
   const adopt = (value, type) => {
-    if (typeof value !== 'object' || value === null) return type === 'Integer' ? Math.trunc(value) : value;
+    if (typeof value !== 'object' || value === null)
+      return type === 'Integer' ? Math.trunc(value) : value;
     const vectors = /\([2-4]\)/.test(value.type ?? type ?? '');
     if (value.value && value.size) {
       const { x, y, z } = value.size;
@@ -147,7 +153,11 @@ function instantiate(settings, frozen, define, given) {
     constants: merge(frozen, given?.constants, settings.constantTypes),
     color(/** @type {any[]} */ ...parts) {
       const [r, g, b, a = 1] = parts.length === 1 ? parts[0] : parts;
-      if (graphical) pixels.set([r, g, b, a].map((part) => Math.round(part * 255)), (thread.y * width + thread.x) * 4);
+      if (graphical)
+        pixels.set(
+          [r, g, b, a].map((part) => Math.round(part * 255)),
+          (thread.y * width + thread.x) * 4,
+        );
     },
   };
 
@@ -156,7 +166,8 @@ function instantiate(settings, frozen, define, given) {
   let position = 0;
   /** @type {(column: number, value: any) => any} */
   const record = (column, value) => {
-    const isVector = value instanceof View && /\([2-4]\)/.test(settings.returnType ?? '') && column === 0;
+    const isVector =
+      value instanceof View && /\([2-4]\)/.test(settings.returnType ?? '') && column === 0;
     const held = value instanceof View && !isVector ? value.valueOf() : value;
     columns[column][position] = isArray(held) || isVector ? Result.from(held) : held;
     return value;
@@ -167,18 +178,26 @@ function instantiate(settings, frozen, define, given) {
   const shaped = (cells) => {
     const size = cells.find(isArray)?.length;
     /** @type {any} */
-    let rows = size ? cells.map((value) => (isArray(value) ? value : new Result(size))) : Result.from(cells);
+    let rows = size
+      ? cells.map((value) => (isArray(value) ? value : new Result(size)))
+      : Result.from(cells);
     for (const length of output.slice(0, -1)) {
       const all = rows;
-      rows = Array.from({ length: all.length / length }, (_, i) => all.slice(i * length, (i + 1) * length));
+      rows = Array.from({ length: all.length / length }, (_, i) =>
+        all.slice(i * length, (i + 1) * length),
+      );
     }
-    return settings.textures ? Object.defineProperty(rows, 'toArray', { value: () => rows.slice() }) : rows;
+    return settings.textures
+      ? Object.defineProperty(rows, 'toArray', { value: () => rows.slice() })
+      : rows;
   };
 
   /** @param {any[]} values */
   const kernel = (...values) => {
     const adopted = values.map((value, i) => adopt(value, settings.argumentTypes?.[i]));
-    columns = Array.from({ length: settings.maps.length + 1 }, () => Array(width * height * depth).fill(0));
+    columns = Array.from({ length: settings.maps.length + 1 }, () =>
+      Array(width * height * depth).fill(0),
+    );
     pixels = new Uint8ClampedArray(pixels.length);
     position = 0;
     for (thread.z = 0; thread.z < depth; thread.z++) {
@@ -198,7 +217,9 @@ function instantiate(settings, frozen, define, given) {
   };
   kernel.getPixels = (fromBottom = false) => {
     const row = width * 4;
-    return pixels.map((_, i) => pixels[fromBottom ? i : (height - 1 - Math.floor(i / row)) * row + (i % row)]);
+    return pixels.map(
+      (_, i) => pixels[fromBottom ? i : (height - 1 - Math.floor(i / row)) * row + (i % row)],
+    );
   };
   return Object.assign(kernel, { output, canvas: given?.canvas, context: given?.context });
 }

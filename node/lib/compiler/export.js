@@ -2,21 +2,9 @@
 // kernel.toString(): the user's functions as plain JavaScript, with what GPU.js adds to the
 // language spelt out.
 
+const { elementNamed } = require('../elements');
 const { instantiate } = require('./export-runtime');
 const { parseProgram } = require('./program');
-
-/** @type {Record<string, string>} */
-const RESULT_ARRAYS = {
-  i8: 'Int8Array',
-  i16: 'Int16Array',
-  i32: 'Int32Array',
-  u8: 'Uint8Array',
-  u8clamped: 'Uint8ClampedArray',
-  u16: 'Uint16Array',
-  u32: 'Uint32Array',
-  f32: 'Float32Array',
-  f64: 'Float64Array',
-};
 
 /**
  * Whether the node in this field of `parent` is assigned to.
@@ -46,7 +34,8 @@ function rewrite(source, root, functionNames) {
       const assigned =
         isTarget(node, field) || node.type === 'ObjectPattern' || (inPattern && field === 'value');
       const visited = visit(child, assigned);
-      const isBody = field === 'body' && /Function/.test(node.type) && child.type === 'BlockStatement';
+      const isBody =
+        field === 'body' && /Function/.test(node.type) && child.type === 'BlockStatement';
       text += isBody ? `${visited.slice(0, -1)}\n;return 0; }` : visited;
       end = child.end;
     }
@@ -66,7 +55,10 @@ function rewrite(source, root, functionNames) {
     }
     if (node.type !== 'MemberExpression') return splice(node, assigned);
     const name = node.computed ? '' : node.property.name;
-    if ((name === 'scatter' && node.object.type === 'ThisExpression') || node.object.name === 'Atomics') {
+    if (
+      (name === 'scatter' && node.object.type === 'ThisExpression') ||
+      node.object.name === 'Atomics'
+    ) {
       throw new Error('A kernel that scatters cannot be exported with toString(). Use toJSON().');
     }
     if (/^[rgba]$/.test(name)) return ` $$channels((${visit(node.object)})).${name}`;
@@ -85,7 +77,7 @@ function rewrite(source, root, functionNames) {
  * A constant as text. What the caller of the export has to supply is `null`.
  * @param {any} value
  * @param {string | null} [type]
- * @param {Record<string, string | null>} [types] Of an object's fields.
+ * @param {Record<string, string | null | undefined>} [types] Of an object's fields.
  * @returns {string}
  */
 function freeze(value, type, types) {
@@ -93,7 +85,8 @@ function freeze(value, type, types) {
   if (typeof value === 'number') return String(type === 'Integer' ? Math.trunc(value) : value);
   if (/^Array\([2-4]\)$/.test(type ?? '') && value?.length) return `[${Array.from(value, Number)}]`;
   const prototype = value && Object.getPrototypeOf(value);
-  if (!value || (prototype && Object.getPrototypeOf(prototype)) || (value.data && value.width)) return 'null';
+  if (!value || (prototype && Object.getPrototypeOf(prototype)) || (value.data && value.width))
+    return 'null';
   const fields = Object.entries(value).map(
     ([name, part]) => `[${JSON.stringify(name)}]: ${freeze(part, types?.[name])}`,
   );
@@ -108,39 +101,50 @@ function freeze(value, type, types) {
  */
 function exportKernel(program, settings) {
   const { kernel, functions, maps, libraries } = parseProgram(program);
-  const isIdentifier = (/** @type {string} */ name) => /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u.test(name);
+  const isIdentifier = (/** @type {string} */ name) =>
+    /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u.test(name);
   const declared = libraries.flatMap(({ statements }) => statements.map(({ id }) => id?.name));
   const names = new Set([...[...functions, ...maps].map(({ name }) => name), ...declared]);
-  const text = (/** @type {{ source: string, ast: any }} */ { source, ast }) => rewrite(source, ast, names);
+  const text = (/** @type {{ source: string, ast: any }} */ { source, ast }) =>
+    rewrite(source, ast, names);
 
   const definitions = [
     ...functions.map((unit) => [unit.name, text(unit)]),
-    ...maps.map((unit, i) => [unit.name, `(...given) => $$record(${i + 1}, (${text(unit)})(...given))`]),
+    ...maps.map((unit, i) => [
+      unit.name,
+      `(...given) => $$record(${i + 1}, (${text(unit)})(...given))`,
+    ]),
   ].filter(([name]) => isIdentifier(name) && !declared.includes(name));
   const lines = [
     ...definitions.map(([name, value]) => `var ${name} = ${value};`),
-    ...libraries.flatMap(({ source, statements }) => statements.map((ast) => `${text({ source, ast })};`)),
+    ...libraries.flatMap(({ source, statements }) =>
+      statements.map((ast) => `${text({ source, ast })};`),
+    ),
     `return ${text(kernel)};`,
   ].join('\n');
-  const aliasesOfThis = [...new Set(lines.match(/\b_this\d*\b/g))].map((name) => `var ${name} = $$cell;\n`);
+  const aliasesOfThis = [...new Set(lines.match(/\b_this\d*\b/g))].map(
+    (name) => `var ${name} = $$cell;\n`,
+  );
 
-  const { output, graphical, boundary, textures, argumentTypes, constantTypes } = settings;
-  const described = JSON.stringify({
+  const { output, graphical, boundary, declaredConstantTypes: constantTypes } = settings;
+  const real = settings.precision === 'double' ? 'Float64Array' : 'Float32Array';
+  /** @type {import('./types').Exported} */
+  const exported = {
     output,
     graphical,
     boundary,
-    textures,
-    argumentTypes,
+    textures: settings.pipeline && settings.hasTextures,
+    argumentTypes: settings.declaredArgumentTypes,
     constantTypes,
     returnType: program.returnType,
     maps: (program.maps ?? []).map(({ key }) => key),
-    result: RESULT_ARRAYS[settings.outputType ?? 'f32'],
-  });
+    result: elementNamed(settings.outputType ?? real).Array.name,
+  };
   return `function (given) {
 const define = ($$cell, $$at, $$channels, $$record) => {
 ${aliasesOfThis.join('')}${lines}
 };
-return (${instantiate})(${described}, ${freeze({ ...settings.constants }, null, constantTypes ?? {})}, define, given);
+return (${instantiate})(${JSON.stringify(exported)}, ${freeze({ ...settings.constants }, null, constantTypes ?? {})}, define, given);
 }`;
 }
 

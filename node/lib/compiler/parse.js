@@ -65,8 +65,13 @@ function parseExpression(text) {
   return withAcorn(text, (acorn) => {
     const ast = acorn.parseExpressionAt(text, 0, OPTIONS);
     const rest = [...acorn.tokenizer(text.slice(ast.end), OPTIONS)];
-    if (!ast.type.endsWith('FunctionExpression') || rest.some(({ type }) => !/^[;)]$/.test(type.label))) {
-      throw new Error(`Expected the source of one function, but got:\n${excerpt(text.trim(), 1, 0)}`);
+    if (
+      !ast.type.endsWith('FunctionExpression') ||
+      rest.some(({ type }) => !/^[;)]$/.test(type.label))
+    ) {
+      throw new Error(
+        `Expected the source of one function, but got:\n${excerpt(text.trim(), 1, 0)}`,
+      );
     }
     return { source: text, ast };
   });

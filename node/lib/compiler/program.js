@@ -94,7 +94,8 @@ function parseProgram(program) {
   for (const native of mentioned([...byName.values()], text)) {
     const source = String(native.source);
     const declared = /^\s*function\s*([^\s(]*)/.exec(source)?.[1];
-    const isExpression = declared === undefined ? /^\s*(\(|[\w$]+\s*=>)/.test(source) : declared !== native.name;
+    const isExpression =
+      declared === undefined ? /^\s*(\(|[\w$]+\s*=>)/.test(source) : declared !== native.name;
     if (isExpression || typeof native.source === 'function') functions.push(unitOf(native));
     else natives.push(source);
   }
@@ -110,13 +111,13 @@ function parseProgram(program) {
 }
 
 /**
- * JSON has no BigInt and no Infinity, which `1e999` is.
+ * JSON has no BigInt and no Infinity, which `1e999` is, and UTF-8 has no lone surrogates.
  * @param {string} _key
  * @param {unknown} value
  */
 function encodable(_key, value) {
   if (typeof value === 'bigint') return null;
-  if (typeof value === 'string') return value.toWellFormed?.() ?? value;
+  if (typeof value === 'string') return value.replace(/\p{Surrogate}/gu, '?');
   return value === Infinity ? { infinite: true } : value;
 }
 

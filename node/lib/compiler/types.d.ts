@@ -76,15 +76,30 @@ export interface ParsedFunction {
   ast: import('acorn').Function;
 }
 
+type TypeName = string | null | undefined;
+
+/** The settings of a kernel that its export keeps. */
 export interface ExportSettings {
   output: number[];
   constants?: Record<string, unknown> | null;
-  constantTypes?: Record<string, string | null> | null;
-  argumentTypes?: (string | null)[] | null;
-  returnType?: string | null;
-  graphical?: boolean;
-  outputType?: Variant['outputType'];
+  declaredConstantTypes?: Record<string, TypeName> | null;
+  declaredArgumentTypes?: TypeName[] | null;
+  precision?: string | null;
+  outputType?: any;
   boundary?: Variant['boundary'];
+  graphical?: boolean;
+  pipeline?: boolean;
+  hasTextures?: boolean;
+}
+
+/** The same, as the exported text holds them. */
+export interface Exported extends Pick<ExportSettings, 'output' | 'boundary' | 'graphical'> {
+  constantTypes: ExportSettings['declaredConstantTypes'];
+  argumentTypes: ExportSettings['declaredArgumentTypes'];
+  returnType: TypeName;
+  maps: (string | number)[];
+  /** The name of a typed array. */
+  result: string;
   /** Results also have `toArray()`, as a pipeline's textures do. */
   textures?: boolean;
 }

@@ -21,7 +21,8 @@ const { GlslError, TYPES, bind, compose, convert, partsOf, scalar } = values;
  * @param {any} node
  * @returns {any[]}
  */
-const stepsOf = (node) => (node.type === 'postfix' ? [node.expression, ...stepsOf(node.postfix)] : [node]);
+const stepsOf = (node) =>
+  node.type === 'postfix' ? [node.expression, ...stepsOf(node.postfix)] : [node];
 
 class Expressions {
   /** @type {Map<string, Value>[]} */
@@ -51,7 +52,8 @@ class Expressions {
     if (!type) throw new GlslError(`the type ${name} is not supported`);
     return [...(sizes ?? []), ...(node.quantifier ?? [])].reduceRight((element, { expression }) => {
       const size = expression ? this.arraySize(expression) : implied;
-      if (!size || size > 1024) throw new GlslError('the size of an array must be a number from 1 to 1024');
+      if (!size || size > 1024)
+        throw new GlslError('the size of an array must be a number from 1 to 1024');
       return { name: `${element.name}[${size}]`, parts: Array(size).fill(element) };
     }, type);
   }
@@ -91,9 +93,15 @@ class Expressions {
           ? this.place(node.expression, (place) => this.step(place, node.operator.literal, true))
           : unary(node.operator.literal, this.expression(node.expression));
       case 'binary':
-        return binary(node.operator.literal, this.expression(node.left), this.expression(node.right));
+        return binary(
+          node.operator.literal,
+          this.expression(node.left),
+          this.expression(node.right),
+        );
       case 'ternary':
-        return choose(...[node.expression, node.left, node.right].map((part) => this.expression(part)));
+        return choose(
+          ...[node.expression, node.left, node.right].map((part) => this.expression(part)),
+        );
       case 'assignment':
         return this.place(node.left, (place) => {
           const operator = node.operator.literal.slice(0, -1);
@@ -125,7 +133,9 @@ class Expressions {
   step(place, operator, givesNew) {
     return bind([place], (old) => {
       // Without the wrapping of `+`, so that the compiler can count a loop's rounds.
-      const next = values.each([old], ({ type, code }) => scalar(type.name, `${code} ${operator[0]} 1`));
+      const next = values.each([old], ({ type, code }) =>
+        scalar(type.name, `${code} ${operator[0]} 1`),
+      );
       const assigned = this.assign(place, next);
       return givesNew ? assigned : binary(',', assigned, old);
     });
@@ -144,7 +154,9 @@ class Expressions {
       return this.place(node.expression, (whole) => this.follow(whole, stepsOf(node.postfix), use));
     }
     if (node.type !== 'identifier') return bind([this.expression(node)], use);
-    const variable = this.scopes.findLast((scope) => scope.has(node.identifier))?.get(node.identifier);
+    const variable = this.scopes
+      .findLast((scope) => scope.has(node.identifier))
+      ?.get(node.identifier);
     if (!variable) throw new GlslError(`${node.identifier} is not declared`);
     const { type, code } = variable;
     return use({ type, code, set: (value) => ({ type, code: `(${code} = ${value.code})` }) });
@@ -158,7 +170,8 @@ class Expressions {
    */
   follow(whole, [step, ...rest], use) {
     if (!step) return use(whole);
-    if (step.type === 'literal') return this.follow(this.step(whole, step.literal, false), rest, use);
+    if (step.type === 'literal')
+      return this.follow(this.step(whole, step.literal, false), rest, use);
     const parts = partsOf(whole);
     /** @type {(part: Value, changed: (value: Value) => Value) => Value} */
     const descend = (part, changed) => {
@@ -183,7 +196,9 @@ class Expressions {
     if (picked.some((i) => !parts[i])) throw new GlslError(`${whole.type.name} has no ${name}`);
     const chosen = picked.map((i) => parts[i]);
     const isOne = picked.length === 1;
-    const part = isOne ? chosen[0] : compose(values.vectorType(`${whole.type.base}`, picked.length), chosen);
+    const part = isOne
+      ? chosen[0]
+      : compose(values.vectorType(`${whole.type.base}`, picked.length), chosen);
     return descend(part, (value) =>
       compose(
         whole.type,
@@ -198,7 +213,9 @@ class Expressions {
    */
   call(node) {
     /** @type {any[]} */
-    const given = (node.args ?? []).filter((/** @type {any} */ { type }) => !/^(literal|keyword)$/.test(type));
+    const given = (node.args ?? []).filter(
+      (/** @type {any} */ { type }) => !/^(literal|keyword)$/.test(type),
+    );
     const operands = given.map((operand) => this.expression(operand));
     this.reach(node);
     const { specifier, identifier } = node.identifier;
@@ -217,7 +234,9 @@ class Expressions {
     if (standard) return standard;
     const signature = exact ?? (candidates.length === 1 ? candidates[0] : undefined);
     if (!signature) {
-      throw new GlslError(`there is no function ${name}(${operands.map(({ type }) => type.name).join(', ')})`);
+      throw new GlslError(
+        `there is no function ${name}(${operands.map(({ type }) => type.name).join(', ')})`,
+      );
     }
 
     const { code, parameters, result } = signature;
@@ -228,7 +247,8 @@ class Expressions {
     return bind([called], (all) =>
       parameters.reduceRight(
         (after, { type, isOut }, i) => {
-          const write = (/** @type {Place} */ place) => this.assign(place, { type, code: `${all.code}[${i + 1}]` });
+          const write = (/** @type {Place} */ place) =>
+            this.assign(place, { type, code: `${all.code}[${i + 1}]` });
           return isOut ? binary(',', this.place(given[i], write), after) : after;
         },
         { type: result, code: `${all.code}[0]` },

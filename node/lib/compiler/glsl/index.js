@@ -14,7 +14,9 @@ const { GlslError, TYPES, adopt, convert, restartNames, zero } = require('./valu
  * @returns {any[]}
  */
 const parametersOf = (prototype) =>
-  (prototype.parameters ?? []).filter((/** @type {any} */ each) => each.specifier.specifier.token !== 'void');
+  (prototype.parameters ?? []).filter(
+    (/** @type {any} */ each) => each.specifier.specifier.token !== 'void',
+  );
 
 class Translator extends Expressions {
   declared = 0;
@@ -48,7 +50,9 @@ class Translator extends Expressions {
     this.signatures = functions.map(({ prototype }) => this.signature(prototype));
     const bodies = functions.map((node, i) => this.definition(node, this.signatures[i]));
     // JavaScript cannot tell overloads apart, and calls the first.
-    const entries = this.signatures.filter(({ name }, i, all) => all.findIndex((each) => each.name === name) === i);
+    const entries = this.signatures.filter(
+      ({ name }, i, all) => all.findIndex((each) => each.name === name) === i,
+    );
     return [globals, ...bodies, ...entries.map((signature) => this.entry(signature))].join('\n');
   }
 
@@ -78,7 +82,9 @@ class Translator extends Expressions {
     this.resultType = result;
     return this.inScope(() => {
       const names = parametersOf(node.prototype)
-        .map(({ identifier }, i) => this.declare(identifier?.identifier ?? 'unused', parameters[i].type))
+        .map(({ identifier }, i) =>
+          this.declare(identifier?.identifier ?? 'unused', parameters[i].type),
+        )
         .join(', ');
       const body = this.statement(node.body);
       const hasOut = parameters.some(({ isOut }) => isOut);
@@ -117,17 +123,19 @@ class Translator extends Expressions {
       throw new GlslError('uniforms and varyings are not supported; pass an argument');
     }
     if (specifier.specifier.type === 'struct') this.struct(specifier.specifier);
-    const declared = declarations.map((/** @type {any} */ { identifier, quantifier, initializer }) => {
-      const initial = initializer && this.expression(initializer);
-      const type = this.type(specifier, quantifier, initial?.type.parts?.length);
-      const value = initial ? convert(initial, type) : zero(type);
-      const code = this.declare(identifier.identifier, type);
-      // A constant stands for its digits, so that it can be the size of an array.
-      if (tokens.includes('const') && /^\(\d+\)$/.test(value.code)) {
-        this.scopes[this.scopes.length - 1].set(identifier.identifier, value);
-      }
-      return `${code} = ${value.code}`;
-    });
+    const declared = declarations.map(
+      (/** @type {any} */ { identifier, quantifier, initializer }) => {
+        const initial = initializer && this.expression(initializer);
+        const type = this.type(specifier, quantifier, initial?.type.parts?.length);
+        const value = initial ? convert(initial, type) : zero(type);
+        const code = this.declare(identifier.identifier, type);
+        // A constant stands for its digits, so that it can be the size of an array.
+        if (tokens.includes('const') && /^\(\d+\)$/.test(value.code)) {
+          this.scopes[this.scopes.length - 1].set(identifier.identifier, value);
+        }
+        return `${code} = ${value.code}`;
+      },
+    );
     return declared.length > 0 ? `let ${declared.join(', ')};` : ';';
   }
 
@@ -143,7 +151,8 @@ class Translator extends Expressions {
   statement(node) {
     this.reach(node);
     const code = (/** @type {any} */ part) => (part ? this.expression(part).code : '');
-    const block = (/** @type {any[]} */ nodes) => this.inScope(() => `{\n${this.statements(nodes)}\n}`);
+    const block = (/** @type {any[]} */ nodes) =>
+      this.inScope(() => `{\n${this.statements(nodes)}\n}`);
     switch (node.type) {
       case 'preprocessor':
       case 'precision':
@@ -179,7 +188,9 @@ class Translator extends Expressions {
       case 'continue_statement':
         return 'continue;';
       case 'return_statement':
-        return node.expression ? `return ${convert(this.expression(node.expression), this.resultType).code};` : 'return;';
+        return node.expression
+          ? `return ${convert(this.expression(node.expression), this.resultType).code};`
+          : 'return;';
       default:
         return `${code(node)};`;
     }
@@ -194,7 +205,8 @@ function translate(source) {
   const translator = new Translator();
   let text = source;
   try {
-    if (text.includes('#')) text = require('@shaderfrog/glsl-parser/preprocessor/index.js').preprocess(text);
+    if (text.includes('#'))
+      text = require('@shaderfrog/glsl-parser/preprocessor/index.js').preprocess(text);
     const { parse } = require('@shaderfrog/glsl-parser');
     restartNames();
     return translator.program(parse(text, { quiet: true, includeLocation: true }).program);
@@ -202,7 +214,9 @@ function translate(source) {
     const { message, location } = /** @type {any} */ (error);
     const { line, column } = location?.start ?? translator.position;
     const problem = location ? 'this is neither GLSL nor JavaScript' : message;
-    throw new Error(`In a native function: ${problem}\n${excerpt(text, line, column - 1)}`, { cause: error });
+    throw new Error(`In a native function: ${problem}\n${excerpt(text, line, column - 1)}`, {
+      cause: error,
+    });
   }
 }
 

@@ -10,7 +10,8 @@ const { GlslError, TYPES, bind, compose, convert, each, isMatrix, partsOf, scala
 
 /** @param {Value[]} operands */
 const commonBase = (operands) =>
-  ['float', 'uint', 'int'].find((base) => operands.some(({ type }) => type.base === base)) ?? 'bool';
+  ['float', 'uint', 'int'].find((base) => operands.some(({ type }) => type.base === base)) ??
+  'bool';
 
 /**
  * @param {string} operator
@@ -18,11 +19,13 @@ const commonBase = (operands) =>
  */
 const onScalars = (operator) => (a, b) => {
   const base = /^(<<|>>)$/.test(operator) ? `${a.type.base}` : commonBase([a, b]);
-  if (/^([<>]=?|[=!]=|&&|\|\|)$/.test(operator)) return scalar('bool', `${a.code} ${operator} ${b.code}`);
+  if (/^([<>]=?|[=!]=|&&|\|\|)$/.test(operator))
+    return scalar('bool', `${a.code} ${operator} ${b.code}`);
   if (operator === '^^') return scalar('bool', `${a.code} != ${b.code}`);
   if (base === 'float') return scalar(base, `${a.code} ${operator} ${b.code}`);
   if (operator === '>>' && base === 'uint') return scalar(base, `${a.code} >>> ${b.code}`);
-  const exact = operator === '*' ? `Math.imul(${a.code}, ${b.code})` : `(${a.code} ${operator} ${b.code})`;
+  const exact =
+    operator === '*' ? `Math.imul(${a.code}, ${b.code})` : `(${a.code} ${operator} ${b.code})`;
   return scalar(base, `${exact} ${base === 'uint' ? '>>>' : '|'} 0`);
 };
 
@@ -137,7 +140,10 @@ const length = (v) => bind([v], (named) => root(dot(named, named)));
 /** @type {Operation} */
 const choose = (test, ifTrue, ifFalse) => {
   const type = ifTrue.type.base === 'float' ? ifTrue.type : ifFalse.type;
-  return { type, code: `(${test.code} ? ${convert(ifTrue, type).code} : ${convert(ifFalse, type).code})` };
+  return {
+    type,
+    code: `(${test.code} ? ${convert(ifTrue, type).code} : ${convert(ifFalse, type).code})`,
+  };
 };
 
 /** @type {Record<string, Operation>} */
@@ -157,12 +163,14 @@ const FUNCTIONS = {
   reflect: (ray, normal) => subtract(ray, times(times(float(2), dot(normal, ray)), normal)),
   refract: (ray, normal, eta) =>
     bind([dot(normal, ray)], (cosine) =>
-      bind([subtract(float(1), times(times(eta, eta), subtract(float(1), times(cosine, cosine))))], (k) =>
-        choose(
-          binary('<', k, float(0)),
-          values.zero(ray.type),
-          subtract(times(eta, ray), times(add(times(eta, cosine), root(k)), normal)),
-        ),
+      bind(
+        [subtract(float(1), times(times(eta, eta), subtract(float(1), times(cosine, cosine))))],
+        (k) =>
+          choose(
+            binary('<', k, float(0)),
+            values.zero(ray.type),
+            subtract(times(eta, ray), times(add(times(eta, cosine), root(k)), normal)),
+          ),
       ),
     ),
   faceforward: (normal, ray, reference) =>

@@ -77,7 +77,8 @@ let temporaries = 0;
  * @returns {Value}
  */
 function bind(values, use) {
-  if (values.every(({ code }) => /^(\$\d+(\[\d+\])*|\([\d.]+\))$/.test(code))) return use(...values);
+  if (values.every(({ code }) => /^(\$\d+(\[\d+\])*|\([\d.]+\))$/.test(code)))
+    return use(...values);
   const named = values.map(({ type }) => ({ type, code: `$${temporaries++}` }));
   const { type, code } = use(...named);
   const list = (/** @type {Value[]} */ each) => each.map((value) => value.code).join(', ');
@@ -126,7 +127,9 @@ const CASTS = {
  */
 function adopt(value) {
   const { name, parts } = value.type;
-  return parts ? compose(value.type, partsOf(value).map(adopt)) : scalar(name, CASTS[name](value.code));
+  return parts
+    ? compose(value.type, partsOf(value).map(adopt))
+    : scalar(name, CASTS[name](value.code));
 }
 
 /**
@@ -137,7 +140,11 @@ function adopt(value) {
 function convert(value, type) {
   if (value.type.name === type.name) return value;
   const { base } = type;
-  if (!base || value.type.parts?.length !== type.parts?.length || isMatrix(value) !== isMatrix({ ...value, type })) {
+  if (
+    !base ||
+    value.type.parts?.length !== type.parts?.length ||
+    isMatrix(value) !== isMatrix({ ...value, type })
+  ) {
     throw new GlslError(`${type.name} is needed here, not ${value.type.name}`);
   }
   return each([value], ({ code }) => scalar(base, CASTS[base](code)));
@@ -159,7 +166,8 @@ const zero = (type) =>
 function construct(type, operands) {
   const parts = type.parts ?? [];
   if (!type.base) {
-    if (operands.length !== parts.length) throw new GlslError(`${type.name} has ${parts.length} parts`);
+    if (operands.length !== parts.length)
+      throw new GlslError(`${type.name} has ${parts.length} parts`);
     return compose(
       type,
       parts.map((part, i) => convert(operands[i], part)),
@@ -179,7 +187,8 @@ function construct(type, operands) {
       }
       const [column, row] = path;
       let source = scalars[scalars.length === 1 ? 0 : next++];
-      if (path.length === 2 && from) source = from[column]?.[row] ?? scalar('int', +(column === row));
+      if (path.length === 2 && from)
+        source = from[column]?.[row] ?? scalar('int', +(column === row));
       if (path.length === 2 && scalars.length === 1 && column !== row) source = scalar('int', 0);
       if (!source) throw new GlslError(`there are too few numbers for ${type.name}`);
       return convert(source, wanted);
