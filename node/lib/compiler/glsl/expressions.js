@@ -25,7 +25,7 @@ const stepsOf = (node) =>
   node.type === 'postfix' ? [node.expression, ...stepsOf(node.postfix)] : [node];
 
 class Expressions {
-  /** @type {Map<string, Value>[]} */
+  /** @type {Map<string, Value>[]} The innermost first. */
   scopes = [new Map()];
   /** @type {Map<string, Type>} */
   structs = new Map();
@@ -154,9 +154,7 @@ class Expressions {
       return this.place(node.expression, (whole) => this.follow(whole, stepsOf(node.postfix), use));
     }
     if (node.type !== 'identifier') return bind([this.expression(node)], use);
-    const variable = this.scopes
-      .findLast((scope) => scope.has(node.identifier))
-      ?.get(node.identifier);
+    const variable = this.scopes.find((scope) => scope.has(node.identifier))?.get(node.identifier);
     if (!variable) throw new GlslError(`${node.identifier} is not declared`);
     const { type, code } = variable;
     return use({ type, code, set: (value) => ({ type, code: `(${code} = ${value.code})` }) });
@@ -227,7 +225,7 @@ class Expressions {
     const candidates = this.signatures.filter(
       (each) => each.name === name && each.parameters.length === operands.length,
     );
-    const exact = candidates.findLast(({ parameters }) =>
+    const exact = candidates.find(({ parameters }) =>
       parameters.every(({ type }, i) => type.name === operands[i].type.name),
     );
     const standard = exact ? undefined : builtIn(name, operands);

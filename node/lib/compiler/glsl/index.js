@@ -4,6 +4,7 @@
 
 const { excerpt } = require('../parse');
 const { Expressions } = require('./expressions');
+const { parseGlsl } = require('./parse');
 const { GlslError, TYPES, adopt, convert, restartNames, zero } = require('./values');
 
 /** @typedef {import('./values').Type} Type */
@@ -30,15 +31,15 @@ class Translator extends Expressions {
    */
   declare(name, type) {
     const code = `${name}$${this.declared++}`;
-    this.scopes[this.scopes.length - 1].set(name, { type, code });
+    this.scopes[0].set(name, { type, code });
     return code;
   }
 
   /** @param {() => string} translate */
   inScope(translate) {
-    this.scopes.push(new Map());
+    this.scopes.unshift(new Map());
     const code = translate();
-    this.scopes.pop();
+    this.scopes.shift();
     return code;
   }
 
@@ -131,7 +132,7 @@ class Translator extends Expressions {
         const code = this.declare(identifier.identifier, type);
         // A constant stands for its digits, so that it can be the size of an array.
         if (tokens.includes('const') && /^\(\d+\)$/.test(value.code)) {
-          this.scopes[this.scopes.length - 1].set(identifier.identifier, value);
+          this.scopes[0].set(identifier.identifier, value);
         }
         return `${code} = ${value.code}`;
       },
@@ -197,24 +198,26 @@ class Translator extends Expressions {
   }
 }
 
+/** The last translation, since every kernel of a GPU has the same native code. */
+let last = { source: '', code: '' };
+
 /**
  * @param {string} source Declarations in GLSL.
  * @returns {string} Declarations in JavaScript, with a function for each in the source.
  */
 function translate(source) {
+  if (source === last.source) return last.code;
+  const { text, declarations, problem, position } = parseGlsl(source);
   const translator = new Translator();
-  let text = source;
   try {
-    if (text.includes('#'))
-      text = require('@shaderfrog/glsl-parser/preprocessor/index.js').preprocess(text);
-    const { parse } = require('@shaderfrog/glsl-parser');
+    if (!declarations) throw new GlslError(problem);
     restartNames();
-    return translator.program(parse(text, { quiet: true, includeLocation: true }).program);
+    last = { source, code: translator.program(declarations) };
+    return last.code;
   } catch (error) {
-    const { message, location } = /** @type {any} */ (error);
-    const { line, column } = location?.start ?? translator.position;
-    const problem = location ? 'this is neither GLSL nor JavaScript' : message;
-    throw new Error(`In a native function: ${problem}\n${excerpt(text, line, column - 1)}`, {
+    const { line, column } = position ?? translator.position;
+    const { message } = /** @type {Error} */ (error);
+    throw new Error(`In a native function: ${message}\n${excerpt(text, line, column - 1)}`, {
       cause: error,
     });
   }

@@ -1,0 +1,64 @@
+'use strict';
+// The GLSL parser is an ES module, which Node 18 cannot load while a kernel call waits. So it runs
+// in a thread of its own, where it can also be given up on.
+
+const threads = require('node:worker_threads');
+
+const TIME_LIMIT_MS = 20000;
+
+/**
+ * @typedef {object} Parsed
+ * @property {string} text The source, with its macros expanded.
+ * @property {any[]} [declarations]
+ * @property {string} [problem]
+ * @property {{ line: number, column: number }} [position] Of the problem.
+ */
+
+/**
+ * @param {string} source
+ * @returns {Promise<Parsed>}
+ */
+async function parseHere(source) {
+  let text = source;
+  try {
+    if (text.includes('#')) {
+      text = (await import('@shaderfrog/glsl-parser/preprocessor/index.js')).preprocess(text);
+    }
+    const { parse } = await import('@shaderfrog/glsl-parser');
+    return { text, declarations: parse(text, { quiet: true, includeLocation: true }).program };
+  } catch (error) {
+    const { message, location } = /** @type {any} */ (error);
+    const problem = location ? 'this is neither GLSL nor JavaScript' : message;
+    return { text, problem, position: location?.start };
+  }
+}
+
+/**
+ * @param {string} source
+ * @returns {Parsed}
+ */
+function parseGlsl(source) {
+  const { port1: port, port2: inbox } = new threads.MessageChannel();
+  const done = new Int32Array(new SharedArrayBuffer(4));
+  const worker = new threads.Worker(__filename, {
+    workerData: { source, port, done },
+    transferList: [port],
+    execArgv: [],
+  });
+  Atomics.wait(done, 0, 0, TIME_LIMIT_MS);
+  const reply = threads.receiveMessageOnPort(inbox);
+  worker.on('error', () => {}).terminate();
+  return reply?.message ?? { text: source, problem: 'the GLSL takes too long to parse' };
+}
+
+if (require.main === module) {
+  const { source, port, done } = threads.workerData;
+  parseHere(source)
+    .then((parsed) => port.postMessage(parsed))
+    .finally(() => {
+      Atomics.store(done, 0, 1);
+      Atomics.notify(done, 0);
+    });
+}
+
+module.exports = { parseGlsl };
