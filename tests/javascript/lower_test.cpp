@@ -36,7 +36,7 @@ TEST(Lower, SlotsFollowTheVariantWhetherUsedOrNot) {
       @out = output 1 f32[]
       %a = argument 0 : whole
       %b = argument 1 : f32
-      %e = argument 2 : boolean
+      %e = argument 2 : bool
       %f = convert %a : f32
       %p = mul %f, %b
       result @out %p
