@@ -135,6 +135,17 @@ Reg hyperbolic_tangent(Reg x) {
   return times_sign_of((a < 0.625).select(near_zero, beyond), x);
 }
 
+Reg error_function(Reg x) {
+  const Reg a = x.abs();
+  const Reg near_zero = a.fma(polynomial(a * a, {-0.000563121634, 0.00491748378, -0.0267112274,
+                                                 0.112801753, -0.37612325, 0.128379121}),
+                              a);
+  const Reg log_of_rest = polynomial((a > 4).select(a.like(4), a) - 1,
+                                     {0.000182596254, -0.00234060921, 0.0139129069, -0.0596873425,
+                                      -1.21640289, -3.80722141, -2.66841674});
+  return times_sign_of((a < 1).select(near_zero, a.like(1) - power_of_two(log_of_rest)), x);
+}
+
 }  // namespace
 
 std::optional<Attempt> elementary(Op op, const std::vector<Reg>& operands) {
@@ -151,6 +162,7 @@ std::optional<Attempt> elementary(Op op, const std::vector<Reg>& operands) {
     case Op::sin: return sine(x);
     case Op::cos: return cosine(x);
     case Op::tanh: return Attempt{hyperbolic_tangent(x)};
+    case Op::erf: return Attempt{error_function(x)};
     default: return {};
   }
 }

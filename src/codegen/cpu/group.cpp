@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/cpu/arithmetic.hpp"
+#include "ir/evaluate.hpp"
+
 namespace cellwise::codegen::cpu {
 namespace {
 
@@ -63,6 +66,18 @@ Reg Group::all(const Lanes& mask) const {
   Reg merged = mask[0];
   for (std::size_t i = 1; i < mask.parts.size(); ++i) merged = merged & mask.parts[i];
   return merged.all();
+}
+
+Reg Group::reduce(ir::Op op, const Lanes& value, const Lanes& mask) const {
+  const Type type = value.type();
+  const Scalar identity = op == ir::Op::add   ? Scalar::of(-0.0).to(type)
+                          : op == ir::Op::min ? ir::highest(type)
+                                              : ir::lowest(type);
+  Reg all = joined(select(mask, value, code.constant(identity)));
+  for (int half = threads / 2; half > 0; half /= 2) {
+    all = compute(op, type, {all.slice(0, half), all.slice(half, half)});
+  }
+  return all;
 }
 
 Reg Group::joined(const Lanes& value) const {

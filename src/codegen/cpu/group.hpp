@@ -1,6 +1,7 @@
 // The threads of a group as SIMD lanes.
 #pragma once
 
+#include "cellwise/detail/op.hpp"
 #include "codegen/cpu/code.hpp"
 
 namespace cellwise::codegen::cpu {
@@ -52,6 +53,8 @@ class Group {
   Reg all(const Lanes& mask) const;
   /// Whether any thread runs: a constant where that is known.
   Reg runs(const Mask& mask) const { return mask.may_be_empty ? any(mask.lanes) : code.truth(); }
+  /// Combines the values of the threads in `mask` by add, min or max.
+  Reg reduce(ir::Op op, const Lanes& value, const Lanes& mask) const;
   /// One vector of all the threads.
   Reg joined(const Lanes& value) const;
   Lanes shuffle(const Lanes& value, const Lanes& lane) const;

@@ -325,7 +325,11 @@ void Memory::atomic(Op op, const Lanes& index, const Lanes& value, const Lanes& 
                     const Mask& mask) const {
   const Lanes active = group_.both(mask.lanes, wanted);
   code_.when(group_.any(active), [&] {
-    const auto position_of = group_.by_thread(position(index));
+    const Lanes where = position(index);
+    if (where.is_uniform()) {
+      return update(op, address(where.scalar()), group_.reduce(op, value, active).cast(stored_));
+    }
+    const auto position_of = group_.by_thread(where);
     const auto value_of = group_.by_thread(value);
     code_.for_each_lane(group_.joined(active), [&](Reg thread) {
       update(op, address(position_of(thread)), value_of(thread).cast(stored_));

@@ -118,6 +118,15 @@ class Follower {
         out.holds =
             out.holds & (b.first & (b.first + 1)).equals(0) & same_at_ends(Op::bit_and, ~b.first);
         return known ? std::has_single_bit(static_cast<std::uint64_t>(*known) + 1) : true;
+      case Op::bit_or:
+      case Op::bit_xor: {
+        // The threads must differ only in low bits that the other operand leaves alone.
+        const std::uint64_t low_bits = std::bit_ceil<std::uint64_t>(std::abs(span(a)) + 1) - 1;
+        if (b.step != 0 || (known && (*known & low_bits) != 0)) return false;
+        out.holds = out.holds & (b.first & low_bits).equals(0) &
+                    same_at_ends(Op::bit_and, a.first.like(~low_bits));
+        return true;
+      }
       default: return false;
     }
   }
