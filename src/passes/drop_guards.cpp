@@ -1,0 +1,78 @@
+// Removes a guarded or capped loop that is always left at the end of its first round.
+//
+//   before                                    after
+//   %r = loop !guarded %limit, %a (%k, %x) {  %r = f(%a)
+//     %y = f(%x)
+//     exit %ok or %left, %y
+//     yield %y
+//   }
+//
+// count_loops makes these, and ranges prove `%ok` once the bound is known to be finite. `%ok` is
+// then replaced wherever it is used, which leaves the inner loop with its plain count.
+#include <unordered_set>
+
+#include "analysis/ranges.hpp"
+#include "passes/pass.hpp"
+#include "passes/scalar.hpp"
+
+namespace cellwise::passes {
+namespace {
+
+using namespace ir;
+
+struct Findings {
+  std::unordered_set<NodeId> last_exits;
+  std::unordered_set<ValueId> proven;
+};
+
+class GuardDropper : public Rewriter {
+ public:
+  GuardDropper(const Function& source, Builder& builder, const Findings& findings)
+      : Rewriter(source, builder), findings_(findings) {
+    builder.header().domain.reset();
+  }
+
+ private:
+  Exprs rewrite(const Node& node) override {
+    if (findings_.last_exits.contains(source.id_of(node))) return {};
+    if (node.results.size() == 1 && findings_.proven.contains(node.result())) {
+      return {builder.boolean(true)};
+    }
+    if (!is_limited(node) || source[node.regions[0]].nodes.empty()) return copy(node);
+    const NodeId last = source[node.regions[0]].nodes.back();
+    if (!findings_.last_exits.contains(last)) return copy(node);
+    Exprs arguments = mapped(node.operands);
+    arguments[0] = builder.constant(arguments[0].type(), 0);
+    inline_region(node.regions[0], arguments);
+    return mapped(std::span(source[last].operands).subspan(1));
+  }
+
+  const Findings& findings_;
+};
+
+}  // namespace
+
+Function drop_guards(Function source) {
+  std::optional<analysis::Ranges> ranges;
+  Findings findings;
+  for (const Node& loop : source.nodes) {
+    if (!is_limited(loop) || source.integer(loop.operands[0]) < 1) continue;
+    const std::vector<const Node*> exits = exits_of(source, loop);
+    if (exits.size() != 1 || source.id_of(*exits[0]) != source[loop.regions[0]].nodes.back()) {
+      continue;
+    }
+    if (!ranges) ranges.emplace(source);
+    const ValueId condition = exits[0]->operands[0];
+    const Node* either = source.definition(condition, Op::bit_or);
+    const ValueId ok = either != nullptr ? either->operands[0] : condition;
+    if ((*ranges)[ok].single() != 1) continue;
+    findings.last_exits.insert(source.id_of(*exits[0]));
+    findings.proven.insert(ok);
+  }
+  if (findings.proven.empty()) return source;
+  Function result = rewrite_with<GuardDropper>(source, findings);
+  result.domain = source.domain;
+  return result;
+}
+
+}  // namespace cellwise::passes

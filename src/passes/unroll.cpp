@@ -1,0 +1,102 @@
+// Writes out short loops whole.
+//
+//   before                                after
+//   %s = loop 3, 0 (%k, %acc) {           %s = 0 + a[%x] + a[%x + 1] + a[%x + 2]
+//     yield %acc + a[%x + %k]
+//   }
+//
+// The rounds keep their order. Constant offsets then show a stencil for what it is, and let a local
+// array live in registers. A loop stays if it is long enough to be worth an algorithm, if it has
+// an exit, or if a loop in it would stay.
+#include "analysis/ranges.hpp"
+#include "analysis/variation.hpp"
+#include "passes/pass.hpp"
+#include "passes/scalar.hpp"
+
+namespace cellwise::passes {
+namespace {
+
+using namespace ir;
+
+struct Budget {
+  double rounds;
+  double nodes;
+};
+constexpr Budget ordinary{16, 1000};
+/// Keeping a local array out of memory is worth more code.
+constexpr Budget with_local_array{64, 6000};
+
+class Unroller : public Rewriter {
+ public:
+  Unroller(const Function& source, Builder& builder)
+      : Rewriter(source, builder), ranges_(source), variation_(source) {}
+
+ private:
+  struct Size {
+    double nodes = 0;
+    bool uses_local = false;
+  };
+
+  Exprs rewrite(const Node& node) override {
+    if (node.op != Op::loop) return copy(node);
+    const Expr count = mapped(node.operands[0]);
+    if (!count.integer() || !unrolled_size(node, node)) return copy(node);
+    Exprs carried = mapped(std::span(node.operands).subspan(1));
+    for (std::int64_t index = 0; index < *count.integer(); ++index) {
+      carried =
+          inline_region(node.regions[0], joined({builder.constant(count.type(), index)}, carried));
+    }
+    return carried;
+  }
+
+  /// Nothing if the loop must stay when `outermost` is unrolled.
+  std::optional<Size> unrolled_size(const Node& loop, const Node& outermost) const {
+    const ValueId count = loop.operands[0];
+    const analysis::Varies varies = variation_[count];
+    const bool becomes_constant =
+        &loop == &outermost || source.constant(count) ||
+        (varies.places == 0 && varies.carried == 0 && variation_.with_index(count, outermost));
+    const double rounds = std::max(ranges_[count].high, 0.);
+    if (!becomes_constant || rounds > with_local_array.rounds) return std::nullopt;
+    Size size;
+    if (!add_size(loop.regions[0], outermost, size)) return std::nullopt;
+    size.nodes *= rounds;
+    const Budget budget = size.uses_local ? with_local_array : ordinary;
+    return rounds <= budget.rounds && size.nodes <= budget.nodes ? std::optional(size)
+                                                                 : std::nullopt;
+  }
+
+  bool add_size(RegionId region, const Node& outermost, Size& size) const {
+    for (const NodeId id : source[region].nodes) {
+      const Node& node = source[id];
+      if (node.op == Op::exit) return false;
+      size.nodes += is_math_function(node.op) ? 20 : 1;
+      size.uses_local |= node.memory != MemoryId::none && source[node.memory].role == Role::local;
+      if (node.op == Op::loop) {
+        const auto inner = unrolled_size(node, outermost);
+        if (!inner) return false;
+        size = {size.nodes + inner->nodes, size.uses_local || inner->uses_local};
+      } else if (node.op == Op::branch) {
+        if (!add_size(node.regions[0], outermost, size)) return false;
+        if (!add_size(node.regions[1], outermost, size)) return false;
+      }
+    }
+    return true;
+  }
+
+  analysis::Ranges ranges_;
+  analysis::Variation variation_;
+};
+
+}  // namespace
+
+Function unroll(Function function) {
+  const auto is_short = [&](const Node& node) {
+    const auto count = node.op == Op::loop ? function.integer(node.operands[0]) : std::nullopt;
+    return count && static_cast<double>(*count) <= with_local_array.rounds;
+  };
+  if (std::ranges::none_of(function.nodes, is_short)) return function;
+  return rewrite_with<Unroller>(function);
+}
+
+}  // namespace cellwise::passes
