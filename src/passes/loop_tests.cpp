@@ -30,7 +30,8 @@ class TestFinder {
       }
       guarded = true;
     }
-    std::ranges::stable_sort(tests_, {}, &LoopTest::place);
+    std::ranges::sort(tests_, {},
+                      [](LoopTest test) { return std::pair(test.place, test.condition); });
     return std::move(tests_);
   }
 
