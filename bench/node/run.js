@@ -36,7 +36,8 @@ function loadPeer() {
 
 /** The least time of a call, in ms, and its result. A call of seconds is run only once. @param {Running['call']} call */
 async function measure(call) {
-  let [best, result, batch] = [Infinity, undefined, 1];
+  let [best, batch] = [Infinity, 1];
+  let result;
   for (let spent = 0, runs = 0; spent < 150 || (runs < 4 && best < 1000); runs++) {
     const start = performance.now();
     for (let i = 0; i < batch; i++) {
