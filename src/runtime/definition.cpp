@@ -22,7 +22,7 @@ using passes::ScalarUse;
 
 constexpr std::size_t most_variants = 128;
 constexpr std::size_t most_nodes = 500'000;
-constexpr int most_depth = 256;
+constexpr int most_depth = 1000;
 /// After this many exact values of a scalar, plans serve a range of them.
 constexpr int exact_values = 2;
 
