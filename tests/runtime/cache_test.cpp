@@ -79,7 +79,9 @@ TEST(CodeCache, AStreamOfScalarsSettlesOnAFewPlans) {
 TEST(CodeCache, AnIdenticalKernelSharesEverything) {
   const Scene scene(&FakeGpu::make());
   const std::string text = ir::print(scale().function());
-  const auto run = [&] { read(call(kernel_of("k", text), {1}, {array_of({1})}, {Scalar::of(1.F)})); };
+  const auto run = [&] {
+    read(call(kernel_of("k", text), {1}, {array_of({1})}, {Scalar::of(1.F)}));
+  };
   run();
   const Since since;
   run();
@@ -123,8 +125,7 @@ TEST_F(DiskCache, ReplacesAFileThatCannotBeTrusted) {
   compiles_for_a_call();
   const fs::path file = files().at(0);
   const std::function<void()> damages[] = {
-      [&] { fs::resize_file(file, 0); },
-      [&] { fs::resize_file(file, fs::file_size(file) / 2); },
+      [&] { fs::resize_file(file, 0); }, [&] { fs::resize_file(file, fs::file_size(file) / 2); },
       [&] { std::fstream(file).seekp(100).write("damage", 6); },
       [&] { fs::permissions(file, fs::perms::others_write, fs::perm_options::add); }};
   for (const auto& damage : damages) {
@@ -147,8 +148,8 @@ TEST_F(DiskCache, IsBoundedAndRemovesOnlyItsOwnFiles) {
   std::ofstream(own.parent_path() / "notes.txt") << "not the cache's";
   for (int index = 100; index < 400; ++index) {
     const fs::path old =
-        own.parent_path() / (std::to_string(index) + own.filename().string().substr(3));
-    fs::copy_file(own, old, fs::copy_options::skip_existing);
+        own.parent_path() / ("x" + std::to_string(index) + own.filename().string().substr(4));
+    fs::copy_file(own, old);
     fs::last_write_time(old, fs::last_write_time(own) - std::chrono::hours(1));
   }
   write_cached("key", "newer");
