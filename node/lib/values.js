@@ -246,7 +246,7 @@ function declare(label, declared, real) {
     label,
     real,
     isInteger: declared === 'Integer',
-    isVector: /^Array(\dD)?\(\d\)$/.test(declared ?? ''),
+    isVector: /^Array(\dD|Texture)?\([234]\)$/.test(declared ?? ''),
   };
 }
 

@@ -1,6 +1,6 @@
 #include "schedule/finish.hpp"
 
-#include <algorithm>
+#include <cstdlib>
 
 #include "ir/rewriter.hpp"
 #include "passes/pipeline.hpp"
@@ -19,7 +19,7 @@ class Flatten : public Rewriter {
       const Shape strides = memory.effective_strides();
       std::int64_t span = 1;
       for (int axis = 0; axis < strides.rank(); ++axis) {
-        span += (memory.shape[axis] - 1) * std::max<std::int64_t>(strides[axis], 0);
+        span += (memory.shape[axis] - 1) * std::abs(strides[axis]);
       }
       memory.shape = {memory.shape.count() == 0 ? 0 : span};
       memory.strides = {};
@@ -58,28 +58,15 @@ class Flatten : public Rewriter {
 /// Declares a memory when it meets its first use, and widens the indices of large ones.
 class Seal : public Rewriter {
  public:
-  Seal(const Function& source, Builder& builder, const Function& unflattened)
-      : Rewriter(source, builder) {
-    for (const Memory& memory : unflattened.memories) {
-      const Shape strides = memory.effective_strides();
-      std::int64_t reach = 0;
-      for (int axis = 0; axis < strides.rank(); ++axis) {
-        reach += memory.shape[axis] * std::abs(strides[axis]);
-      }
-      if (memory.is_global() && reach >= 1 << 30) large_slots_.push_back(memory.slot);
-    }
-  }
+  using Rewriter::Rewriter;
 
  private:
   Exprs rewrite(const Node& node) override {
-    if (!is_access(node) || std::ranges::count(large_slots_, source[node.memory].slot) == 0)
-      return copy(node);
+    if (!is_access(node) || source[node.memory].shape[0] < 1 << 30) return copy(node);
     Exprs operands = mapped(node.operands);
     operands.back() = operands.back().to(Type::i64);
     return copy(node, operands);
   }
-
-  std::vector<int> large_slots_;
 };
 
 }  // namespace
@@ -89,7 +76,7 @@ Function finish(const Function& program) {
   Flatten(program, flat).run();
   const Function tidied = passes::tidy(flat.finish());
   Builder sealed(tidied);
-  Seal(tidied, sealed, program).run();
+  Seal(tidied, sealed).run();
   return sealed.finish();
 }
 
