@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/function.hpp"
+#include "analysis/variation.hpp"
 
 namespace cellwise::analysis {
 
@@ -17,6 +17,12 @@ struct ContractionForm {
   bool is_product = false;
 };
 
+/// The form of the step's chief such loop: one that may be regrouped, and then the longest.
 std::optional<ContractionForm> contraction_form(const ir::Function& step);
+
+/// The form of one top-level loop, were `rows` and `columns` the axes y and x.
+std::optional<ContractionForm> contraction_form(const ir::Function& step,
+                                                const Variation& variation, const ir::Node& loop,
+                                                int rows, int columns);
 
 }  // namespace cellwise::analysis

@@ -1,7 +1,319 @@
+// Finds the algorithm in a step's loops. A loop can be better than it is written in four ways:
+//
+//   shared       it is the same for many cells, so it runs once for them all
+//   scan         each cell runs one round more than its neighbour, so one pass serves them all
+//   contraction  it combines a row's values with a column's, so tiles of cells reuse both
+//   reduction    it only accumulates, so threads share it in the order that suits memory
+//
+// A step takes one of these patterns. Where it has several such loops, or one inside another, the
+// earlier or inner moves into a step of its own, and both are looked at again.
 #include "passes/algorithms.hpp"
 
-namespace cellwise::passes {
+#include <fmt/core.h>
 
-void find_algorithms(plan::Plan& /*plan*/, const plan::Capabilities& /*device*/) {}
+#include <algorithm>
+#include <utility>
+
+#include "analysis/accumulation.hpp"
+#include "analysis/contraction.hpp"
+#include "analysis/scatter.hpp"
+#include "passes/axes.hpp"
+#include "passes/merges.hpp"
+#include "passes/outline.hpp"
+#include "passes/pipeline.hpp"
+#include "passes/teams.hpp"
+#include "passes/trim_loops.hpp"
+
+namespace cellwise::passes {
+namespace {
+
+using analysis::Loops;
+using analysis::Varies;
+using ir::Function;
+using ir::Node;
+
+/// A shorter loop is best left to one thread.
+constexpr std::int64_t least_rounds = 8;
+/// The operations that must be saved to repay another step.
+constexpr double least_saving = 1 << 13;
+
+/// Rows, columns and batches, as permute_axes takes them.
+using Order = std::array<int, 3>;
+
+/// The better way to run one top-level loop.
+struct Finding {
+  const Node* loop = nullptr;
+  std::optional<plan::Pattern> pattern;  ///< None for a shared loop.
+  Order order{0, 1, 2};
+};
+
+/// How many cells have the same value, if it varies only so.
+std::int64_t sharers(const ir::Cells& cells, Varies varies) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < 3; ++axis) count *= varies.with_axis(axis) ? 1 : cells[axis];
+  return count;
+}
+
+bool is_worth_sharing(const Loops& loops, const Node& loop, Varies varies, double runs = 1) {
+  const ir::Cells& cells = *loops.step.domain;
+  return sharers(cells, varies) >= 4 && loops.most_rounds(loop) >= least_rounds &&
+         loops.work(loop) * runs * static_cast<double>(ir::count(cells)) >= least_saving;
+}
+
+bool is_shared(const Loops& loops, const Node& loop) {
+  return is_pure(loops.step, loop) &&
+         is_worth_sharing(loops, loop, loops.varies(inputs_of(loops.step, loop)));
+}
+
+std::optional<Order> contraction_order(const Loops& loops, const Node& loop) {
+  const ir::Cells& cells = *loops.step.domain;
+  // A few cells with long loops leave tiles nothing to share out.
+  if (loop.is_regroupable_loop() && ir::count(cells) <= 1024 &&
+      loops.most_rounds(loop) > 16 * ir::count(cells)) {
+    return {};
+  }
+  for (const Order order : {Order{0, 1, 2}, Order{0, 2, 1}, Order{1, 2, 0}}) {
+    if (cells[order[0]] >= 8 && cells[order[1]] >= 4 &&
+        contraction_form(loops.step, loops.variation, loop, order[1], order[0])) {
+      return order;
+    }
+  }
+  return {};
+}
+
+int count_prefix_loops(const Loops& loops) {
+  const auto all = analysis::loops_in(loops.step);
+  const auto is_prefix = [&](const Node* loop) { return loops.prefix_count(*loop).has_value(); };
+  return static_cast<int>(std::count_if(all.begin(), all.end(), is_prefix));
+}
+
+/// Regroups a loop whose count moves with the cell, so that all cells start it alike.
+std::optional<Function> with_common_start(const Loops& loops, const Node& loop) {
+  const auto count = loops.moving_count(loop);
+  if (!count || !loop.is_regroupable_loop() || loops.prefix_count(loop)) return {};
+  const bool reversed = loops.rounds_vary(loop).with_axis(count->axis);
+  Function regrouped = tidy(detach_initial(loops.step, loop, reversed));
+  if (count_prefix_loops(Loops(regrouped)) <= count_prefix_loops(loops)) return {};
+  return regrouped;
+}
+
+class Finder {
+ public:
+  Finder(plan::Plan& plan, const plan::Capabilities& device, const Function& step)
+      : plan_(plan), device_(device), scratch_limit_(ir::count(*step.domain) + (1 << 16)) {
+    for (const ir::Memory& memory : step.memories) {
+      if (memory.role == ir::Role::input) scratch_limit_ += memory.shape.count();
+    }
+  }
+
+  /// Adds the steps that compute `step`, whose loops have their merges.
+  void place(const Function& step) {
+    const Loops loops(step);
+    std::vector<Finding> findings;
+    for (const Node* loop : analysis::loops_in(step)) {
+      if (loops.most_rounds(*loop) < 2) continue;
+      if (is_shared(loops, *loop)) {
+        findings.push_back({loop, {}});
+      } else if (const auto regrouped = with_common_start(loops, *loop)) {
+        return place(*regrouped);
+      } else if (findings.empty() && lift_inner_loop(loops, *loop)) {
+        return;
+      } else if (const auto finding = examine(loops, *loop)) {
+        findings.push_back(*finding);
+      }
+    }
+    if (findings.empty()) return add_step(step, {}, map_or_scatter(step));
+    if (const auto rows = as_rows(loops, findings)) return add_step(step, findings, *rows);
+    const Finding& first = findings.front();
+    if (first.pattern && findings.size() == 1) return add_step(step, findings, *first.pattern);
+    move_out(loops, *first.loop);
+  }
+
+ private:
+  std::optional<Finding> examine(const Loops& loops, const Node& loop) {
+    if (loops.most_rounds(loop) < least_rounds) return {};
+    if (const auto count = loops.prefix_count(loop)) {
+      return Finding{&loop, scan_for(loops, loop, count->axis, device_)};
+    }
+    if (const auto order = contraction_order(loops, loop)) {
+      return Finding{&loop, plan::Contraction{}, *order};
+    }
+    if (loops.moving_count(loop)) {
+      explain_missed_scan(loops, loop);
+      return {};
+    }
+    if (loops.most_rounds(loop) < 2 * least_rounds) return {};
+    const auto reduction = reduction_for(loops, loop, device_);
+    const bool is_counted = loops.step.integer(loop.operands[0]).has_value();
+    if (reduction && is_counted && loop.is_regroupable_loop()) return Finding{&loop, *reduction};
+    if (!loop.is_regroupable_loop()) {
+      explain_written_order(loops.step, loop, "reduction");
+    } else if (!is_counted) {
+      remark(false, "reduction", "its number of rounds is not known before it runs", loop.location);
+    }
+    return {};
+  }
+
+  /// Gives an inner loop its own step, if that shares it between cells or lets threads share it.
+  bool lift_inner_loop(const Loops& loops, const Node& outer) {
+    const Function& step = loops.step;
+    const ir::Cells& cells = *step.domain;
+    const auto moving = loops.moving_count(outer);
+    if (!moving && !step.integer(outer.operands[0])) return false;
+    const auto rounds = static_cast<double>(loops.most_rounds(outer));
+    for (const Node* inner : analysis::loops_in(step, outer.regions[0])) {
+      const Varies own = loops.rounds_vary(*inner) | loops.variation[inner->operands[0]];
+      const Varies whole = own | loops.varies(analysis::initial_values(*inner));
+      const bool detaches = whole != own && inner->is_regroupable_loop();
+      const Varies varies = detaches ? own : whole;
+      const std::int64_t places = ir::count(cells) / sharers(cells, varies);
+      const auto spans = [&](int axis) { return varies.with_axis(axis) && cells[axis] > 1; };
+      if (varies.carried != 0 || (moving && varies.with_axis(moving->axis)) ||
+          (spans(0) && spans(1) && spans(2)) ||
+          static_cast<double>(places) * rounds > static_cast<double>(scratch_limit_) ||
+          !analysis::is_plain_loop(step, outer)) {
+        continue;
+      }
+      const bool splits = loops.most_rounds(*inner) >= 4 * least_rounds &&
+                          loops.work(outer) * static_cast<double>(places) >= least_saving &&
+                          prefers_rounds(loops, *inner);
+      if (!splits && !is_worth_sharing(loops, *inner, varies, rounds)) continue;
+      if (detaches) {
+        place(tidy(detach_initial(step, *inner)));
+      } else {
+        move_out(loops, *inner);
+      }
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<plan::Rows> as_rows(const Loops& loops,
+                                    const std::vector<Finding>& findings) const {
+    const ir::Cells& cells = *loops.step.domain;
+    std::int64_t rounds = 0;
+    for (const Finding& finding : findings) {
+      const Node& loop = *finding.loop;
+      const Varies varies = loops.varies(inputs_of(loops.step, loop));
+      const analysis::ReadCosts costs = loops.read_costs(loop);
+      if (finding.pattern || varies.with_axis(0) || sharers(cells, varies) >= 4 * cells[0] ||
+          !loop.is_regroupable_loop() || loop.flags.ordered ||
+          !loops.step.integer(loop.operands[0]) ||
+          (cells[1] > 1 && costs.along_loop > 2 * costs.along_axis[1])) {
+        return {};
+      }
+      rounds = std::max(rounds, loops.most_rounds(loop));
+    }
+    return rows_for(cells, rounds, device_);
+  }
+
+  void move_out(const Loops& loops, const Node& loop) {
+    const auto shared = sharers(*loops.step.domain, loops.varies(inputs_of(loops.step, loop)));
+    if (shared > 1) {
+      remark(true, "shared work", fmt::format("runs once for every {} cells", shared),
+             loop.location);
+    }
+    const Outlined outlined = outline(plan_, loops, loop);
+    place(outlined.earlier);
+    place(outlined.rest);
+  }
+
+  plan::Pattern map_or_scatter(const Function& step) {
+    const auto bins = analysis::private_targets(step, device_.shared_bytes);
+    if (bins.empty()) return plan::Map{};
+    remark(true, "scatter", "each group of threads fills its own bins first", {});
+    return plan::Scatter{};
+  }
+
+  void add_step(const Function& step, const std::vector<Finding>& findings,
+                const plan::Pattern& pattern) {
+    for (const Finding& finding : findings) explain(pattern, *finding.loop);
+    Function chosen = keep_merges(step, [&](const Node& loop) {
+      return std::any_of(findings.begin(), findings.end(),
+                         [&](const Finding& finding) { return finding.loop == &loop; });
+    });
+    if (!findings.empty() && findings[0].order != Order{0, 1, 2}) {
+      chosen = permute_axes(chosen, findings[0].order);
+    }
+    plan_.steps.push_back({std::move(chosen), pattern});
+  }
+
+  void explain(const plan::Pattern& pattern, const Node& loop) {
+    if (std::holds_alternative<plan::Contraction>(pattern)) {
+      remark(true, "contraction", "tiles of cells share what they read", loop.location);
+    } else if (std::holds_alternative<plan::Rows>(pattern)) {
+      remark(true, "shared work", "runs once for each row, which stays on chip", loop.location);
+    } else if (const auto* scan = std::get_if<plan::Scan>(&pattern)) {
+      remark(true, "scan", fmt::format("one pass along {} serves every cell", "xyz"[scan->axis]),
+             loop.location);
+    } else if (const auto* reduction = std::get_if<plan::Reduction>(&pattern)) {
+      const std::int64_t threads = reduction->teams.size * reduction->teams.parts;
+      remark(true, "reduction",
+             threads > 1 ? fmt::format("{} threads share the loop of each cell", threads)
+                         : "cells run their loops together, reading memory in order",
+             loop.location);
+    }
+  }
+
+  void explain_missed_scan(const Loops& loops, const Node& loop) {
+    if (!loop.is_regroupable_loop()) {
+      const int axis = loops.moving_count(loop)->axis;
+      const bool rounds_differ = loops.rounds_vary(loop).with_axis(axis);
+      if (!rounds_differ) return explain_written_order(loops.step, loop, "scan");
+    }
+    remark(false, "scan", "its terms differ from cell to cell, so no cell can reuse another's",
+           loop.location);
+  }
+
+  void explain_written_order(const Function& step, const Node& loop, std::string_view rewrite) {
+    const analysis::Accumulation proof = analysis::prove_accumulation(step, loop);
+    if (!proof.is_proved()) remark(false, rewrite, std::string(proof.obstacle), proof.location);
+  }
+
+  /// A loop may be looked at in several steps, but is remarked on once.
+  void remark(bool fired, std::string_view rewrite, std::string text, Location location) {
+    const bool is_new = std::none_of(plan_.remarks.begin(), plan_.remarks.end(), [&](auto& other) {
+      return other.text == text && other.location.line == location.line;
+    });
+    if (is_new) plan_.remarks.push_back({fired, std::string(rewrite), std::move(text), location});
+  }
+
+  plan::Plan& plan_;
+  const plan::Capabilities& device_;
+  /// The elements that one table may have: scratch stays linear in the inputs and the output.
+  std::int64_t scratch_limit_;
+};
+
+bool has_loop(const Function& step) {
+  return std::any_of(step.nodes.begin(), step.nodes.end(),
+                     [](const Node& node) { return node.op == ir::Op::loop; });
+}
+
+void place_step(plan::Plan& plan, const plan::Capabilities& device, Function step) {
+  Finder finder(plan, device, step);
+  if (auto shaped = unflatten(step)) {
+    // Rows too short for a vector are worth having only for the sake of a better algorithm.
+    if ((*shaped->domain)[0] >= 32 || !analysis::loops_in(*shaped).empty())
+      step = std::move(*shaped);
+  }
+  if (auto trimmed = trim_loops(step)) step = std::move(*trimmed);
+  finder.place(attach_merges(step));
+}
+
+}  // namespace
+
+void find_algorithms(plan::Plan& plan, const plan::Capabilities& device) {
+  for (plan::Step& step : std::exchange(plan.steps, {})) {
+    const Function& function = step.function;
+    const bool may_improve =
+        has_loop(function) || !analysis::private_targets(function, device.shared_bytes).empty();
+    if (std::holds_alternative<plan::Map>(step.pattern) && ir::count(*function.domain) > 0 &&
+        may_improve) {
+      place_step(plan, device, std::move(step.function));
+    } else {
+      plan.steps.push_back(std::move(step));
+    }
+  }
+}
 
 }  // namespace cellwise::passes

@@ -14,6 +14,10 @@ std::string cells(const ir::Function& function) {
 std::string words(const Map& /*map*/) { return "map"; }
 std::string words(const Contraction& /*contraction*/) { return "contraction"; }
 std::string words(const Sweeps& sweeps) { return fmt::format("{} sweeps", sweeps.count); }
+std::string words(const Reduction& /*reduction*/) { return "reduction"; }
+std::string words(const Rows& /*rows*/) { return "shared rows"; }
+std::string words(const Scan& scan) { return fmt::format("scan along {}", "xyz"[scan.axis]); }
+std::string words(const Scatter& /*scatter*/) { return "scatter"; }
 
 }  // namespace
 

@@ -22,7 +22,40 @@ struct Sweeps {
   int count = 1;
 };
 
-using Pattern = std::variant<Map, Contraction, Sweeps>;
+/// How threads share a loop. A team runs it for one cell, or for one line of cells.
+struct Teams {
+  int size = 1;            ///< Threads in a team: a power of two.
+  int per_group = 1;       ///< A power of two, no more than the cells along `axis`.
+  int axis = 0;            ///< The teams of a group take neighbouring cells along this.
+  bool adjacent = false;   ///< Neighbouring threads are of one team, not of neighbouring teams.
+  std::int64_t parts = 1;  ///< Groups that each take a run of the rounds.
+};
+
+/// The one top-level loop that has merge regions has a constant count, and threads share it.
+struct Reduction {
+  Teams teams;
+};
+
+/// The top-level loops that have merge regions have constant counts, and do not vary with x. A team
+/// runs them once for a row, and then finishes the row's cells.
+struct Rows {
+  Teams teams;
+};
+
+/// Each cell along `axis` runs one round more of a top-level loop than its neighbour, so one pass
+/// along the axis serves them all. The loop has merge regions if threads or parts share it.
+struct Scan {
+  int axis = 0;
+  Teams teams;
+  int run = 1;  ///< The neighbouring rounds that a thread takes at a time.
+};
+
+/// Cells update small targets atomically, so each group collects its own updates first.
+struct Scatter {};
+
+/// Outside a loop that its pattern names, a step may hold any other work, and other loops run in
+/// the written order.
+using Pattern = std::variant<Map, Contraction, Sweeps, Reduction, Rows, Scan, Scatter>;
 
 struct Step {
   ir::Function function;

@@ -1,0 +1,117 @@
+#include "analysis/loops.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace cellwise::analysis {
+
+using ir::Node;
+using ir::Op;
+using ir::ValueId;
+
+namespace {
+
+/// Elements this far apart share no cache line.
+constexpr std::int64_t far_stride = 16;
+
+/// How far an offset moves when one atom grows by 1. An offset that moves in another way leaps.
+std::int64_t stride_of(const Affine& offset, auto is_the_atom, auto moves_with_it) {
+  std::int64_t stride = 0;
+  for (const auto& [atom, coefficient] : offset.terms) {
+    if (is_the_atom(atom)) {
+      stride += coefficient;
+    } else if (moves_with_it(atom)) {
+      return far_stride;
+    }
+  }
+  return std::min(std::abs(stride), far_stride);
+}
+
+/// An element that all threads read is fetched once.
+double cost_of(std::int64_t stride) { return stride == 0 ? 0.25 : static_cast<double>(stride); }
+
+}  // namespace
+
+std::vector<const Node*> loops_in(const ir::Function& function, ir::RegionId region) {
+  std::vector<const Node*> loops;
+  for (const ir::NodeId id : function[region].nodes) {
+    if (function[id].op == Op::loop) loops.push_back(&function[id]);
+  }
+  return loops;
+}
+
+bool is_plain_loop(const ir::Function& function, const Node& loop) {
+  return is_pure(function, loop) && exits_of(function, loop).empty();
+}
+
+std::vector<ValueId> captures_of(const ir::Function& function, const Node& loop) {
+  return inputs_of(function, Node{.op = loop.op, .regions = loop.regions});
+}
+
+std::span<const ValueId> initial_values(const Node& loop) {
+  return std::span(loop.operands).subspan(1);
+}
+
+ValueId index_of(const ir::Function& function, const Node& loop) {
+  return function[loop.regions[0]].parameters[0];
+}
+
+std::int64_t Loops::most_rounds(const Node& loop) const {
+  return static_cast<std::int64_t>(std::clamp(ranges[loop.operands[0]].high, 0.0, exact_limit));
+}
+
+double Loops::work(const Node& loop) const {
+  auto round = static_cast<double>(step[loop.regions[0]].nodes.size() + 1);
+  for (const Node* inner : loops_in(step, loop.regions[0])) round += work(*inner);
+  return round * static_cast<double>(most_rounds(loop));
+}
+
+Varies Loops::varies(std::span<const ValueId> values) const {
+  Varies all;
+  for (const ValueId value : values) all = all | variation[value];
+  return all;
+}
+
+ReadCosts Loops::read_costs(const Node& loop) const {
+  ReadCosts costs;
+  step.walk(loop.regions[0], [&](const Node& node) {
+    if (node.op != Op::load) return;
+    Affine offset = ranges.offset(node).value_or(Affine::of(node.result()));
+    const std::int64_t by_round = stride_of(
+        offset, [&](ValueId atom) { return atom == index_of(step, loop); },
+        [&](ValueId atom) { return variation.with_loop(atom, loop); });
+    costs.along_loop += cost_of(by_round);
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto is_coordinate = [&](ValueId atom) {
+        const Node* cell = step.definition(atom, Op::cell);
+        return cell != nullptr && cell->immediate == axis;
+      };
+      const std::int64_t by_cell = stride_of(
+          offset, is_coordinate, [&](ValueId atom) { return variation[atom].with_axis(axis); });
+      costs.along_axis[axis] += cost_of(by_cell);
+      if (axis > 0) continue;
+      costs.walks_columns |= by_cell > 0 && by_cell < far_stride && by_round == far_stride;
+      costs.has_common_reads |= by_cell == 0 && by_round > 0;
+    }
+  });
+  return costs;
+}
+
+std::optional<MovingCount> Loops::moving_count(const Node& loop) const {
+  const Affine& count = ranges.affine(loop.operands[0]);
+  if (count.terms.size() != 1 || std::abs(count.terms[0].coefficient) != 1) return {};
+  const Node* cell = step.definition(count.terms[0].atom, Op::cell);
+  if (cell == nullptr) return {};
+  const int axis = static_cast<int>(cell->immediate);
+  const bool backward = count.terms[0].coefficient < 0;
+  return MovingCount{axis, backward, count.constant - (backward ? (*step.domain)[axis] - 1 : 0)};
+}
+
+std::optional<MovingCount> Loops::prefix_count(const Node& loop) const {
+  const auto count = moving_count(loop);
+  if (!count || !is_plain_loop(step, loop)) return {};
+  if ((rounds_vary(loop) | varies(initial_values(loop))).with_axis(count->axis)) return {};
+  return count;
+}
+
+}  // namespace cellwise::analysis
