@@ -40,6 +40,12 @@ std::vector<const Node*> loops_in(const ir::Function& function, ir::RegionId reg
   return loops;
 }
 
+std::vector<const Node*> regroupable_loops(const ir::Function& step) {
+  std::vector<const Node*> loops = loops_in(step);
+  std::erase_if(loops, [](const Node* loop) { return !loop->is_regroupable_loop(); });
+  return loops;
+}
+
 bool is_plain_loop(const ir::Function& function, const Node& loop) {
   return is_pure(function, loop) && exits_of(function, loop).empty();
 }
@@ -112,6 +118,17 @@ std::optional<MovingCount> Loops::prefix_count(const Node& loop) const {
   if (!count || !is_plain_loop(step, loop)) return {};
   if ((rounds_vary(loop) | varies(initial_values(loop))).with_axis(count->axis)) return {};
   return count;
+}
+
+const Node* Loops::prefix_loop(int axis) const {
+  const Node* found = nullptr;
+  for (const Node* loop : loops_in(step)) {
+    const auto count = prefix_count(*loop);
+    if (count && count->axis == axis && (found == nullptr || loop->is_regroupable_loop())) {
+      found = loop;
+    }
+  }
+  return found;
 }
 
 }  // namespace cellwise::analysis

@@ -9,6 +9,8 @@ namespace cellwise::analysis {
 /// The loops that stand in the region itself, in order.
 std::vector<const ir::Node*> loops_in(const ir::Function& function,
                                       ir::RegionId region = ir::RegionId::body);
+/// The top-level loops that have merge regions: in a planned step, those that threads share.
+std::vector<const ir::Node*> regroupable_loops(const ir::Function& step);
 /// Pure and without exits: every round runs, and only the results matter.
 bool is_plain_loop(const ir::Function& function, const ir::Node& loop);
 /// The values from outside that a loop's regions use.
@@ -21,6 +23,7 @@ struct MovingCount {
   int axis = 0;
   bool backward = false;   ///< The count is least in the last cell, not in the first.
   std::int64_t least = 0;  ///< May be negative.
+  friend bool operator==(const MovingCount&, const MovingCount&) = default;
 };
 
 /// What a loop's reads cost, in elements fetched for each thread and round, if neighbouring threads
@@ -52,6 +55,8 @@ class Loops {
   /// The count of a plain loop that each cell along an axis runs for one round more than the cell
   /// before it, and that is otherwise the same in all of them.
   std::optional<MovingCount> prefix_count(const ir::Node& loop) const;
+  /// The top-level loop with a prefix count along the axis, a regroupable one first. May be null.
+  const ir::Node* prefix_loop(int axis) const;
 
   const ir::Function& step;
   const Ranges ranges;

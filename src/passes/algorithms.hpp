@@ -9,4 +9,8 @@ namespace cellwise::passes {
 /// remark for each rewrite that fired or nearly did.
 void find_algorithms(plan::Plan& plan, const plan::Capabilities& device);
 
+/// Whether `after`, a step's function with other work fused in, still has the step's pattern and
+/// sums in the same order.
+bool keeps_pattern(const plan::Step& before, const ir::Function& after);
+
 }  // namespace cellwise::passes

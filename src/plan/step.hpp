@@ -16,9 +16,14 @@ struct Map {};
 /// One top-level loop combines values that vary with (z, y, k) and values that vary with (z, x, k).
 struct Contraction {};
 
-/// The function is a stencil applied `count` times, its output becoming the input `state`.
+/// The function is a stencil applied `count` times.
 struct Sweeps {
-  int state = 0;
+  /// Slots: after each sweep the output becomes the input.
+  struct Feed {
+    int output = 0;
+    int input = 0;
+  };
+  std::vector<Feed> feeds;
   int count = 1;
 };
 
