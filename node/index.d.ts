@@ -152,7 +152,7 @@ interface Settings {
   precision: Precision | null;
   outputType: OutputType | null;
   math: MathRule;
-  boundary: BoundaryRule;
+  boundary: BoundaryRule | null;
   /** `cpu`, `cuda[:N]` or `opencl[:N]`. */
   device: string | null;
   loopMaxIterations: number;

@@ -69,7 +69,7 @@ class Build {
       constants: this.#freezeConstants(kernel, real),
       precision: kernel.precision,
       math: kernel.math,
-      boundary: kernel.boundary,
+      boundary: kernel.boundary ?? undefined,
       loopMaxIterations: Math.min(
         Math.ceil(Number(kernel.loopMaxIterations)) || 0,
         Number.MAX_SAFE_INTEGER,

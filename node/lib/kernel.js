@@ -8,7 +8,7 @@ const { Settings } = require('./settings');
 const { settle } = require('./texture');
 
 const NOTICES = [
-  "read past the edge of an array, which gave 0 or the value its `boundary` rule names; set boundary: 'error' to find where",
+  "read past the edge of an array, which gave 0; set boundary: 'error' to find where, or 'zero' if it is meant",
   'ended a loop early, at its loopMaxIterations',
 ];
 

@@ -16,7 +16,7 @@ const PLAIN_SETTINGS = Object.freeze({
   precision: /** @type {string | null} */ (null),
   outputType: /** @type {string | Function | null} */ (null),
   math: /** @type {'standard' | 'strict' | 'fast'} */ ('standard'),
-  boundary: /** @type {'error' | 'zero' | 'clamp' | 'wrap' | 'mirror'} */ ('zero'),
+  boundary: /** @type {'error' | 'zero' | 'clamp' | 'wrap' | 'mirror' | null} */ (null),
   loopMaxIterations: 0,
   injectedNative: /** @type {string | null} */ (null),
   strictIntegers: false,
@@ -33,6 +33,9 @@ const PLAIN_SETTINGS = Object.freeze({
 function setterOf(setting) {
   return `set${setting[0].toUpperCase()}${setting.slice(1)}`;
 }
+
+// Held here because a pipeline's trace replaces Math.random.
+const { random } = Math;
 
 const warned = new Set();
 
@@ -125,8 +128,8 @@ class Settings {
 
   /** @type {number | null} */
   randomSeed = null;
-  randomStream = (Math.random() * 2 ** 32) >>> 0;
-  randomCalls = (Math.random() * 2 ** 32) >>> 0;
+  randomStream = (random() * 2 ** 32) >>> 0;
+  randomCalls = (random() * 2 ** 32) >>> 0;
 
   /** Dropped by any change that could alter the code. @type {import('./build').Build | null} */
   currentBuild = null;

@@ -122,7 +122,7 @@ test('a profile is a trace that names the launches', (t) => {
   startProfile(file);
   double([1, 2]);
   stopProfile();
-  assert.ok(JSON.parse(fs.readFileSync(file, 'utf8')).traceEvents.some(({ ph }) => ph === 'X'));
+  assert.ok(JSON.parse(fs.readFileSync(file, 'utf8')).some(({ ph }) => ph === 'X'));
 });
 
 test('async calls capture their arguments, and reject on errors', async () => {

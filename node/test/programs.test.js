@@ -86,17 +86,27 @@ test('brain.js trains on cellwise under the name gpu.js', async (t) => {
     [1, 1],
   ].map(([p, q]) => ({ input: [p, q], output: [p ^ q] }));
 
+  const data = xor.map((row) => ({ input: row.input, output: [Math.max(...row.input)] }));
   for (const hiddenLayers of [[3], [4, 9], [9, 4]]) {
-    await t.test(`NeuralNetworkGPU with hidden layers ${hiddenLayers}`, () => {
-      const net = new brain.NeuralNetworkGPU({ hiddenLayers });
-      assert.ok(
-        net.train(xor, { iterations: 20000, errorThresh: 0.01, learningRate: 0.6 }).error <= 0.01,
-      );
-      assert.deepEqual(
-        xor.map((row) => Math.round(net.run(row.input)[0])),
-        [0, 1, 1, 0],
-      );
-    });
+    await t.test(
+      `NeuralNetworkGPU with layers ${hiddenLayers} learns as NeuralNetwork does`,
+      () => {
+        const [plain, ours] = [brain.NeuralNetwork, brain.NeuralNetworkGPU].map((Network) => {
+          state = 7;
+          const net = new Network({ hiddenLayers });
+          const { error } = net.train(data, {
+            iterations: 3000,
+            errorThresh: 1e-9,
+            learningRate: 0.6,
+          });
+          return [error, ...data.map((row) => net.run(row.input)[0])];
+        });
+        assert.deepEqual(ours.slice(1).map(Math.round), [0, 1, 1, 1]);
+        ours.forEach((value, i) =>
+          assert.ok(Math.abs(value - plain[i]) < 1e-3, `${value} and ${plain[i]}`),
+        );
+      },
+    );
   }
 
   await t.test('FeedForward', () => {
