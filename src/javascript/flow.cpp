@@ -177,6 +177,7 @@ bool Flow::ends_innermost_loop(Target target) const {
 
 void Flow::jump(Target target) {
   if (ends_innermost_loop(target)) {
+    loops_.back().may_finish = true;
     exit_loop(builder_.boolean(true));
   } else if (enclosures_[target].loops < loops_.size()) {
     loops_.back().escapes.insert(target);
@@ -194,6 +195,7 @@ void Flow::jump_if(Expr condition, Target target) {
   if (condition.integer() || !ends_innermost_loop(target)) {
     fork(condition, [&] { jump(target); }, [] {});
   } else {
+    loops_.back().may_finish = true;
     exit_loop(condition);
   }
 }

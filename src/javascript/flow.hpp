@@ -83,6 +83,7 @@ class Flow {
     Site site;
     Store shape;  ///< Its last slot says which target beyond the loop was jumped to, if any.
     bool widened = false;
+    bool may_finish = false;  ///< Whether the code after it can be reached.
     std::set<Target> escapes{};
     std::vector<Site> allocations{};
   };
@@ -93,7 +94,7 @@ class Flow {
   /// The numbers that the innermost loop carries, or nothing if its shape must widen first.
   std::optional<ir::Exprs> fit_to_loop();
   void exit_loop(Expr condition);
-  void resume_escapes(std::set<Target> escapes, Expr leaving);
+  void resume_escapes(std::set<Target> escapes, Expr leaving, bool may_finish);
 
   const Numbers& numbers_;
   ir::Builder& builder_;

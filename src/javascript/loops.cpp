@@ -90,16 +90,18 @@ void Flow::loop(Site site, const std::function<void(Target end)>& round) {
                 types_of(carried))
             .data());
     std::set<Target> escapes = std::move(loop.escapes);
+    const bool may_finish = loop.may_finish || flags.capped;
     loops_.pop_back();
-    return resume_escapes(std::move(escapes), std::get<Number>(pop()).expr);
+    return resume_escapes(std::move(escapes), std::get<Number>(pop()).expr, may_finish);
   }
 }
 
-void Flow::resume_escapes(std::set<Target> escapes, Expr leaving) {
+void Flow::resume_escapes(std::set<Target> escapes, Expr leaving, bool may_finish) {
   if (escapes.empty()) return;
   const Target target = escapes.extract(escapes.begin()).value();
+  if (escapes.empty() && !may_finish) return jump(target);
   jump_if(equal(leaving, target + 1), target);
-  if (!escapes.empty()) proceed([&] { resume_escapes(escapes, leaving); });
+  if (!escapes.empty()) proceed([&] { resume_escapes(escapes, leaving, may_finish); });
 }
 
 }  // namespace cellwise::javascript

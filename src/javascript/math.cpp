@@ -20,6 +20,16 @@ Expr by_squaring(Expr base, int exponent) {
   return exponent % 2 == 0 ? half * half : half * half * base;
 }
 
+/// Builds 2 ** k from its bits, as two factors so that the ends of the range round as they should.
+Expr power_of_two(Expr exponent) {
+  const Expr k = minimum(maximum(exponent, -2000), 2000).to(Type::i64);
+  const auto factor = [](Expr part) {
+    return part.builder->bitcast((part + 1023) << 52, Type::f64);
+  };
+  const Expr power = factor(k >> 1) * factor(k - (k >> 1));
+  return k.builder->select(equal(exponent, exponent), power, exponent.to(Type::f64));
+}
+
 /// The builder leaves functions of constants alone, but a literal has to stay a constant.
 Expr call(Op op, const ir::Exprs& operands) {
   ir::Builder& builder = *operands[0].builder;
@@ -61,6 +71,8 @@ Number Numbers::power(Number base, Number exponent) const {
     if (*known == 0) return {category, as(constant(1), category)};
     return {category, by_squaring(as(base, category), static_cast<int>(*known))};
   }
+  if (is_whole && base.constant() == 2)
+    return {Category::quotient, power_of_two(as_whole(exponent))};
   if (known == -1) return arithmetic(Op::div, constant(1), base);
 
   const Category category = meet(base, exponent, is_whole ? Category::quotient : Category::literal);
@@ -73,7 +85,7 @@ Number Numbers::power(Number base, Number exponent) const {
   }
   const Expr magnitude = builder.apply(Op::abs, {y});
   Expr result = call(Op::pow, {x, is_whole ? magnitude : y});
-  if (is_whole) {  // 2 ** k must be exact, since it serves as a stride.
+  if (is_whole) {  // It may serve as a stride, so a result that is whole must be exact.
     result = builder.apply(Op::round_even, {result});
     result = builder.select(y < 0, 1 / result, result);
   }

@@ -184,6 +184,7 @@ class Generator {
       () => `${this.pick(['this.thread.x', 'n'])} % 5`,
     );
     const jumps = [...this.scope.jumps, 'break', 'continue', `break ${label}`, `continue ${label}`];
+    const escape = this.pick(['break', `return ${this.whole(0)}`]);
     const array = this.pick(this.scope.arrays);
     return this.within({ jumps }, () => {
       const i = this.add('counters', 'i');
@@ -193,6 +194,7 @@ class Generator {
         () => `${label}: for (var ${i} = ${bound}; ${i} >= 0; ${i} -= 2) ${body}`,
         () => `let ${i} = ${bound}; ${label}: while (${i}-- > 0 && ${this.test(0)}) ${body}`,
         () => `let ${i} = 0; ${label}: do ${body} while (++${i} < ${bound});`,
+        () => `let ${i} = 0; ${label}: for (;;) { if (${i}++ > ${bound}) ${escape}; ${body} }`,
         array && this.length <= 6 && (() => `${label}: for (const ${i} of ${array}) ${body}`),
       );
     });

@@ -65,6 +65,12 @@ test('whole numbers are exact to 2^53 and rounded beyond', () => {
   );
 });
 
+test('powers of two are exact over the whole range', () => {
+  assertAgrees('function () { return 2 ** (this.thread.x - 1080); }', { output: [2110], ...EXACT });
+  const exponents = [NaN, Infinity, -Infinity, 1e9, -1e9, 3];
+  assertAgrees('function (a) { return 2 ** Math.floor(a[this.thread.x]); }', {}, exponents);
+});
+
 test('a value stays whole on the paths that no fraction reaches', () => {
   assertAgrees(
     `function () {
