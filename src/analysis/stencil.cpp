@@ -1,0 +1,228 @@
+#include "analysis/stencil.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/ranges.hpp"
+
+namespace cellwise::analysis {
+namespace {
+
+using namespace ir;
+using Facts = Ranges::Facts;
+
+constexpr int most_radius = 4;
+
+class StencilFinder {
+ public:
+  explicit StencilFinder(const Function& step) : step_(step), ranges_(step), size_(*step.domain) {
+    for (const NodeId id : step.body().nodes) {
+      if (step[id].op == Op::cell) cells_.push_back(&step[id]);
+    }
+  }
+
+  std::variant<Stencil, std::string_view> find(std::span<const Feedback> feedback) {
+    constexpr int least_side = 4 * most_radius;
+    if (size_[2] > 1) return "its cells have three axes";
+    if (size_[0] < least_side || (size_[1] > 1 && size_[1] < least_side)) return "it is too small";
+    for (const int axis : {0, 1}) {
+      const auto gives_axis = [&](const Node* cell) { return cell->immediate == axis; };
+      if (size_[axis] > 1 && std::ranges::none_of(cells_, gives_axis)) return "it fills no array";
+    }
+    for (const auto& [output, input] : feedback) {
+      if (!add_planes(memory_at(output), memory_at(input))) {
+        return "its state is not a dense array of its cells";
+      }
+    }
+    std::string_view obstacle;
+    step_.walk(RegionId::body, [&](const Node& node) {
+      if (node.op == Op::exit || (node.op == Op::loop && !step_.integer(node.operands[0]))) {
+        obstacle = "its loops vary in length";
+      }
+      if (node.op != Op::load || !step_[node.memory].is_global()) return;
+      const auto fed = std::ranges::find(stencil_.planes, node.memory, &Stencil::Plane::input);
+      if (fed == stencil_.planes.end()) {
+        add_if_steady(node);
+      } else if (!add_tap(node, static_cast<int>(fed - stencil_.planes.begin()))) {
+        obstacle = "it reads its state far from its cell, or at distances that vary";
+      }
+    });
+    if (!obstacle.empty()) return obstacle;
+    return stencil_;
+  }
+
+ private:
+  static bool is_dense(const Memory& memory) {
+    return memory.effective_strides() == memory.shape.dense_strides();
+  }
+
+  MemoryId memory_at(int slot) const {
+    const auto found = std::ranges::find_if(
+        step_.memories, [&](const Memory& m) { return m.is_global() && m.slot == slot; });
+    return static_cast<MemoryId>(found - step_.memories.begin());
+  }
+
+  /// The form less `factor` times a coordinate. Every node that gives it counts as the same.
+  Affine less_coordinate(Affine form, int axis, std::int64_t factor) const {
+    ValueId first = ValueId::none;
+    for (const Node* cell : cells_) {
+      if (cell->immediate != axis) continue;
+      if (first == ValueId::none) first = cell->result();
+      factor -= form.coefficient(cell->result());
+      form = form.without(cell->result());
+    }
+    if (size_[axis] == 1) return form;
+    return add_multiple(form, Affine::of(first), -factor).value();
+  }
+
+  bool add_planes(MemoryId output, MemoryId input) {
+    const std::int64_t elements = step_[output].shape.count();
+    const auto components = static_cast<int>(std::min<std::int64_t>(elements / count(size_), 4));
+    if (!is_dense(step_[output]) || !is_dense(step_[input]) ||
+        elements != components * count(size_) || step_[input].shape.count() != elements) {
+      return false;
+    }
+    std::vector<ValueId> values(components, ValueId::none);
+    bool is_plain = true;
+    step_.walk(RegionId::body, [&](const Node& node) {
+      if (node.memory != output) return;
+      const Affine rest =
+          less_coordinate(less_coordinate(ranges_.offset(node).value_or(Affine{}), 0, components),
+                          1, components * size_[0]);
+      is_plain &= node.op == Op::store && node.parent == RegionId::body &&
+                  step_.integer(node.operands[0]) == 1 && rest.is_constant() &&
+                  rest.constant >= 0 && rest.constant < components;
+      if (is_plain) values[rest.constant] = node.operands[1];
+    });
+    for (int i = 0; i < components; ++i) {
+      stencil_.planes.push_back({input, output, values[i], i, components});
+    }
+    return is_plain && std::ranges::find(values, ValueId::none) == values.end();
+  }
+
+  void add_if_steady(const Node& load) {
+    const Memory& memory = step_[load.memory];
+    const bool is_flat = std::ssize(load.indices()) != memory.shape.rank();
+    std::vector<Affine> indices;
+    for (const ValueId index : load.indices()) {
+      const Affine& form = ranges_.affine(index);
+      const auto size = is_flat ? memory.shape.count() : memory.shape[std::ssize(indices)];
+      const auto is_cell = [&](Affine::Term term) { return step_.definition(term.atom, Op::cell); };
+      if (!std::ranges::all_of(form.terms, is_cell) ||
+          !ranges_.of(form).within(0, static_cast<double>(size - 1))) {
+        return;
+      }
+      indices.push_back(form);
+    }
+    stencil_.steady.emplace(step_.id_of(load), std::move(indices));
+  }
+
+  bool add_tap(const Node& load, int first_plane) {
+    const int components = stencil_.planes[first_plane].components;
+    const auto offset = ranges_.offset(load);
+    if (!offset) return false;
+    const std::int64_t component = (offset->constant % components + components) % components;
+    Stencil::Tap tap{.plane = first_plane + static_cast<int>(component)};
+
+    const Facts facts = ranges_.during(load);
+    const Shape& shape = step_[load.memory].shape;
+    const auto indices = load.indices();
+    for (const auto [atom, coefficient] : offset->terms) {
+      if (coefficient % components != 0) return false;
+    }
+    if (indices.size() >= 2 && shape[0] == size_[1] && shape[1] == size_[0]) {
+      tap.place = {ranges_.affine(indices[1]), ranges_.affine(indices[0])};
+    } else {
+      tap.place = split_rows(*offset, components, (offset->constant - component) / components);
+      const auto last_column = static_cast<double>(size_[0] - 1);
+      if (size_[1] > 1 && !ranges_.of(tap.place[0], facts).within(0, last_column)) return false;
+    }
+
+    bool is_fixed = true;
+    for (const int axis : {0, 1}) {
+      Interval reach = distance(tap.place[axis], axis, facts, false);
+      if (!reach.within(-most_radius, most_radius)) {
+        reach = distance(tap.place[axis], axis, facts, true);
+        stencil_.wraps[axis] = true;
+      }
+      if (!reach.has_numbers()) reach = {0, 0};
+      if (!reach.within(-most_radius, most_radius)) return false;
+      tap.reach[axis] = {static_cast<int>(reach.low), static_cast<int>(reach.high)};
+      stencil_.radius[axis] =
+          std::max({stencil_.radius[axis], -tap.reach[axis].low, tap.reach[axis].high});
+      is_fixed &= reach.low == reach.high;
+    }
+    stencil_.taps.emplace(step_.id_of(load), tap);
+    return is_fixed || !is_in_loop(load);
+  }
+
+  /// The column and the row of a flat offset, if the column stays within its row.
+  std::array<Affine, 2> split_rows(const Affine& offset, int components, std::int64_t cells) const {
+    const std::int64_t width = size_[0];
+    const std::int64_t rows = size_[1] > 1 ? std::llround(double(cells) / double(width)) : 0;
+    std::array<Affine, 2> place{Affine{cells - rows * width}, Affine{rows}};
+    for (const auto [atom, coefficient] : offset.terms) {
+      const bool is_row = size_[1] > 1 && coefficient / components % width == 0;
+      place[is_row ? 1 : 0].terms.push_back({atom, coefficient / components / (is_row ? width : 1)});
+    }
+    return place;
+  }
+
+  /// Bounds on the form less the coordinate; `around` measures them on a circle. Ranges alone lose
+  /// the link between the two where an index chooses among alternatives, so those are followed.
+  Interval distance(const Affine& form, int axis, Facts facts, bool around, int depth = 6) const {
+    for (const auto [atom, coefficient] : form.terms) {
+      const Node* node = step_.definition(atom);
+      if (node == nullptr || depth == 0) continue;
+      const auto with = [&, atom = atom, factor = coefficient](int operand, Facts known) {
+        const auto other =
+            add_multiple(form.without(atom), ranges_.affine(node->operands[operand]), factor);
+        return other ? distance(*other, axis, known, around, depth - 1) : Interval{};
+      };
+      if (node->op == Op::select) {
+        return hull(with(1, ranges_.assume(facts, node->operands[0])),
+                    with(2, ranges_.assume(facts, node->operands[0], false)));
+      }
+      if (around && drops_whole_turns(*node, size_[axis])) return with(0, facts);
+      if (node->op != Op::min && node->op != Op::max) continue;
+      const bool is_least = (node->op == Op::min) == (coefficient > 0);
+      if (around) return hull(with(0, facts), with(1, facts));
+      const Interval a = with(0, facts);
+      const Interval b = with(1, facts);
+      return is_least ? Interval{std::min(a.low, b.low), std::min(a.high, b.high)}
+                      : Interval{std::max(a.low, b.low), std::max(a.high, b.high)};
+    }
+    const Interval straight = ranges_.of(less_coordinate(form, axis, 1), facts);
+    if (!around || !straight.has_numbers() || !straight.is_exact()) return straight;
+    const auto turn = static_cast<double>(size_[axis]);
+    const double turns = std::round(straight.low / turn) * turn;
+    return {straight.low - turns, straight.high - turns};
+  }
+
+  bool drops_whole_turns(const Node& node, std::int64_t turn) const {
+    if (node.op == Op::rem) return step_.integer(node.operands[1]) == turn;
+    return node.op == Op::bit_and && (turn & (turn - 1)) == 0 &&
+           step_.integer(node.operands[1]) == turn - 1;
+  }
+
+  bool is_in_loop(const Node& node) const {
+    if (node.parent == RegionId::body) return false;
+    const Node& owner = step_[step_[node.parent].owner];
+    return owner.op == Op::loop || is_in_loop(owner);
+  }
+
+  const Function& step_;
+  Ranges ranges_;
+  Cells size_;
+  std::vector<const Node*> cells_;
+  Stencil stencil_;
+};
+
+}  // namespace
+
+std::variant<Stencil, std::string_view> stencil_of(const Function& step,
+                                                   std::span<const Feedback> feedback) {
+  return StencilFinder(step).find(feedback);
+}
+
+}  // namespace cellwise::analysis
