@@ -1,6 +1,7 @@
 #include "schedule/sweeps.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "schedule/sweeps_cell.hpp"
 
@@ -20,10 +21,10 @@ void rename_slots(ir::Function& function, const std::map<int, int>& names) {
 void schedule_sweeps(Context& context) {
   const auto& sweeps = std::get<plan::Sweeps>(context.step.pattern);
   ir::Function step = context.function;
-  std::vector<analysis::Feedback> feedback;
+  std::vector<analysis::Feedback> now;  // The slots of the pass at hand.
   std::vector<int> spares;
   for (const auto& [output, input] : sweeps.feeds) {
-    feedback.emplace_back(output, input);
+    now.emplace_back(output, input);
     ir::Memory& to = *std::ranges::find(step.memories, output, &ir::Memory::slot);
     ir::Memory& from = *std::ranges::find(step.memories, input, &ir::Memory::slot);
     const ir::Memory spare = context.scratch(to.type, to.shape);
@@ -31,30 +32,32 @@ void schedule_sweeps(Context& context) {
     spares.push_back(spare.slot);
   }
 
-  const SweptCell cell(step, feedback);
-  const SweepPass one_by_one{1, [&](int) { context.run({step, plan::Map{}}); }};
+  SweptCell cell(std::move(step), now);
+  const SweepPass one_by_one{1, [&](int) { context.run({cell.step, plan::Map{}}); }};
   const SweepPass pass = context.device.is_cpu()
                              ? cpu_sweep_pass(context, cell, sweeps.count)
                              : gpu_sweep_pass(context, cell, sweeps.count).value_or(one_by_one);
 
   const auto passes = static_cast<int>(ceil_div(sweeps.count, pass.most_sweeps));
-  std::map<int, ir::Function> programs;
+  int last_depth = 0;
   for (int done = 0; done < passes; ++done) {
-    const int depth = (sweeps.count + done) / passes;
-    if (!programs.contains(depth)) {
-      pass.launch(depth);
-      programs[depth] = context.take_last_program();
-    }
     std::map<int, int> names;
-    for (std::size_t i = 0; i < spares.size(); ++i) {
-      const auto [output, input] = feedback[i];
-      const bool ends_in_output = (passes - done) % 2 == 1;
-      names[output] = ends_in_output ? output : spares[i];
-      if (done > 0) names[input] = ends_in_output ? spares[i] : output;
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      auto& [output, input] = now[i];
+      const int next_input = done > 0 ? output : input;
+      const int next_output = (passes - done) % 2 == 1 ? sweeps.feeds[i].output : spares[i];
+      names[std::exchange(input, next_input)] = next_input;
+      names[std::exchange(output, next_output)] = next_output;
     }
-    ir::Function program = programs[depth];
-    rename_slots(program, names);
-    context.relaunch(std::move(program));
+    rename_slots(cell.step, names);
+    const int depth = (sweeps.count + done) / passes;
+    if (std::exchange(last_depth, depth) == depth) {
+      ir::Function program = context.last_program();
+      rename_slots(program, names);
+      context.relaunch(std::move(program));
+    } else {
+      pass.launch(depth);
+    }
   }
 }
 

@@ -38,7 +38,7 @@ class SweptCell {
   Type type(int plane) const { return step[stencil.planes[plane].input].type; }
   int planes() const { return static_cast<int>(stencil.planes.size()); }
 
-  const ir::Function step;
+  ir::Function step;  ///< Its slots change from pass to pass.
   const analysis::Stencil stencil;
   const ir::Cells size;
   /// Where the step's tests of its position all go one way.

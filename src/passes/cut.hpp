@@ -1,0 +1,61 @@
+// Cuts a step into pieces that each need only a window of its arrays.
+//
+//   before                                  after, for one piece
+//   c[y, x] = sum over k < 4096             s = carried[y, x]
+//             of a[y, k] * b[k, x]          s += sum over k < 1024 of a[y, k] * b[k, x]
+//                                           carried'[y, x] = s     (or c[y, x], in the last piece)
+//
+// A piece is a box of cells and a run of the rounds of one loop. Where it lies is given by scalar
+// arguments, so pieces of one size share their code. Sound because cells do not depend on each
+// other, and the loop has no effect and goes on from exactly the values at which it stopped.
+#pragma once
+
+#include "analysis/footprint.hpp"
+#include "plan/plan.hpp"
+
+namespace cellwise::passes {
+
+/// One number each for x, y, z and the rounds.
+using Extents = std::array<std::int64_t, 4>;
+
+struct Piece {
+  Extents origin{};
+  Extents size{};
+};
+
+class Cutter {
+ public:
+  /// `whole` is a plan of one Map step, which takes this many scalars.
+  Cutter(plan::Plan whole, int scalars);
+
+  /// Its rounds are 1 if it has no loop that can be cut.
+  const Extents& extents() const { return extents_; }
+  bool resumes(const Piece& piece) const { return piece.origin[3] > 0; }
+  bool finishes(const Piece& piece) const { return piece.origin[3] + piece.size[3] == extents_[3]; }
+
+  /// The loop's carried values, one array each. A piece's plan has the slots of the whole, then
+  /// those that it resumes from, and then those that it leaves.
+  const std::vector<Type>& carried() const { return carried_; }
+  int first_carried_slot() const { return static_cast<int>(whole_.buffers.size()); }
+
+  /// By slot of the whole. A target's window is all of it, and a status has none.
+  using Windows = std::vector<std::optional<analysis::Window>>;
+  Windows windows(const Piece& piece, std::span<const Scalar> scalars) const;
+
+  /// A plan of one Map step over dense copies of the windows. It serves every piece that has the
+  /// same size, the same answers to `resumes` and `finishes`, and windows of the same sizes.
+  plan::Plan plan(const Piece& piece, const Windows& windows) const;
+  /// What that plan takes, after the scalars of the whole.
+  static std::vector<Scalar> positions(const Piece& piece, const Windows& windows);
+
+ private:
+  ir::Function step_of(const Piece& piece) const;
+
+  plan::Plan whole_;
+  int scalars_;
+  ir::NodeId loop_ = ir::NodeId::none;
+  Extents extents_{};
+  std::vector<Type> carried_;
+};
+
+}  // namespace cellwise::passes

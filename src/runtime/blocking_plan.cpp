@@ -1,0 +1,233 @@
+#include "runtime/blocking_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "passes/algorithms.hpp"
+#include "runtime/layout.hpp"
+#include "runtime/pool.hpp"
+#include "schedule/context.hpp"
+
+namespace cellwise::runtime {
+namespace {
+
+using passes::Extents;
+using schedule::ceil_div;
+using schedule::round_up;
+
+constexpr std::int64_t alignment = 256;
+/// Past this many pieces, planning them would take longer than running them.
+constexpr double most_launches = 1 << 16;
+
+double count_pieces(const Extents& whole, const Extents& size) {
+  double pieces = 1;
+  for (int axis = 0; axis < 4; ++axis) pieces *= double(ceil_div(whole[axis], size[axis]));
+  return pieces;
+}
+
+/// Leaves room for statuses, and for what the driver takes for itself.
+std::int64_t budget_of(const device::Device& device) {
+  return capacity(device) - capacity(device) / 32 - (16 << 10);
+}
+
+}  // namespace
+
+BlockPlan::BlockPlan(const Definition& definition, const Variant& whole,
+                     std::span<const HostArray> arrays, std::span<const Scalar> scalars)
+    : definition_(definition),
+      device_(whole.device),
+      arrays_(arrays),
+      scalars_(scalars),
+      cutter_(passes::lower(definition.function, whole.signature),
+              static_cast<int>(scalars.size())) {
+  Extents size = cutter_.extents();
+  while (!try_size(size)) {
+    if (const auto smaller = halved(size)) {
+      size = *smaller;
+      continue;
+    }
+    const auto largest = std::ranges::max_element(needs_.arguments);
+    const std::int64_t needed = total(needs_);
+    throw Error(ErrorCode::out_of_memory,
+                fmt::format("out of memory on {}: {} needs {} bytes ({}), and {} bytes ({}) are "
+                            "available",
+                            device_.name(), definition.title(), needed, bytes_text(needed),
+                            capacity(device_), bytes_text(capacity(device_))))
+        .because(largest == needs_.arguments.end() || *largest < needs_.results
+                     ? "it cannot be cut into pieces that are small enough"
+                     : fmt::format("even a small block of its cells may reach {} of {}",
+                                   bytes_text(*largest),
+                                   definition.title_of(int(largest - needs_.arguments.begin()))))
+        .fix("raise the memory limit, or run this kernel on the CPU");
+  }
+}
+
+bool BlockPlan::try_size(const Extents& size) {
+  std::vector<Launch> launches = sample(size);
+  needs_ = needs_of(launches);
+  if (!fits(needs_)) return false;
+  launches.resize(1);
+  add_routines(launches);
+  needs_.scratch = launches.front().routine->scratch_bytes();
+  if (!fits(needs_)) return false;
+
+  launches_ = all_launches(size);
+  add_routines(launches_);
+  needs_ = needs_of(launches_);
+  return fits(needs_);
+}
+
+/// Cuts along the axis that frees the most memory for the least added traffic.
+std::optional<Extents> BlockPlan::halved(const Extents& size) const {
+  const auto before = static_cast<double>(total(needs_of(sample(size))));
+  std::optional<Extents> best;
+  double least = 0;
+  // Of equal choices the slowest axis wins, as it leaves the longest rows to copy.
+  for (const int axis : {2, 1, 3, 0}) {
+    Extents half = size;
+    half[axis] = round_up(ceil_div(size[axis], 2), size[axis] >= 512 ? 64 : 1);
+    if (half == size || count_pieces(cutter_.extents(), half) > most_launches) continue;
+    const Needs needs = needs_of(sample(half));
+    const auto after = static_cast<double>(total(needs));
+    const double cost = after * traffic(half, needs);
+    if (after < 0.99 * before && (!best || cost < least)) {
+      best = half;
+      least = cost;
+    }
+  }
+  return best;
+}
+
+double BlockPlan::traffic(const Extents& size, const Needs& needs) const {
+  constexpr double per_launch = 1 << 16;
+  constexpr double device_speedup = 25;
+  const double pieces = count_pieces(cutter_.extents(), size);
+  const double boxes = pieces / static_cast<double>(ceil_div(cutter_.extents()[3], size[3]));
+  const auto results = static_cast<double>(needs.results);
+  double bytes = pieces * per_launch + boxes * results + pieces * results / device_speedup;
+  for (int slot = 0; slot < std::ssize(needs.arguments); ++slot) {
+    bytes += (stays(slot, needs) ? 1 : pieces) * static_cast<double>(needs.arguments[slot]);
+  }
+  return bytes;
+}
+
+BlockPlan::Launch BlockPlan::launch_at(const Extents& origin, const Extents& size) const {
+  Launch launch{{origin, size}};
+  for (int axis = 0; axis < 4; ++axis) {
+    launch.piece.size[axis] = std::min(size[axis], cutter_.extents()[axis] - origin[axis]);
+  }
+  launch.windows = cutter_.windows(launch.piece, scalars_);
+  for (int slot = 0; slot < std::ssize(arrays_); ++slot) {
+    auto& window = launch.windows[slot];
+    const HostArray& array = arrays_[slot];
+    // A run of the elements of an array that has gaps is not a box of it.
+    if (window && window->size.rank() < array.shape.rank() &&
+        !is_dense(array.shape, array.strides)) {
+      window = {{0}, {array.shape.count()}};
+    }
+  }
+  return launch;
+}
+
+/// The first piece, a middle one and the last, which between them usually have the widest windows.
+std::vector<BlockPlan::Launch> BlockPlan::sample(const Extents& size) const {
+  std::vector<Launch> launches;
+  for (const int halves : {0, 1, 2}) {
+    Extents origin;
+    for (int axis = 0; axis < 4; ++axis) {
+      origin[axis] = (cutter_.extents()[axis] - size[axis]) * halves / 2;
+    }
+    launches.push_back(launch_at(origin, size));
+  }
+  return launches;
+}
+
+std::vector<BlockPlan::Launch> BlockPlan::all_launches(const Extents& size) const {
+  const Extents& whole = cutter_.extents();
+  std::vector<Launch> launches;
+  for (std::int64_t z = 0; z < whole[2]; z += size[2]) {
+    for (std::int64_t y = 0; y < whole[1]; y += size[1]) {
+      for (std::int64_t x = 0; x < whole[0]; x += size[0]) {
+        for (std::int64_t round = 0; round < whole[3]; round += size[3]) {
+          launches.push_back(launch_at({x, y, z, round}, size));
+        }
+      }
+    }
+  }
+  return launches;
+}
+
+void BlockPlan::add_routines(std::vector<Launch>& launches) {
+  for (Launch& launch : launches) {
+    std::string key;
+    append_bytes(key, launch.piece.size);
+    append_bytes(key, cutter_.resumes(launch.piece));
+    append_bytes(key, cutter_.finishes(launch.piece));
+    for (const auto& window : launch.windows) key += window ? to_string(window->size) : "-";
+    std::unique_ptr<Routine>& routine = routines_[key];
+    if (!routine) {
+      plan::Plan plan = cutter_.plan(launch.piece, launch.windows);
+      passes::find_algorithms(plan, device_.capabilities());
+      routine = std::make_unique<Routine>(plan, device_);
+    }
+    launch.routine = routine.get();
+  }
+}
+
+std::vector<std::int64_t> BlockPlan::result_sizes(const Launch& launch) const {
+  const Extents& size = launch.piece.size;
+  std::vector<std::int64_t> sizes;
+  const auto add = [&](Type type, std::int64_t elements) {
+    sizes.push_back(round_up(elements * byte_size(type), alignment));
+  };
+  if (!cutter_.finishes(launch.piece)) {
+    for (const Type type : cutter_.carried()) add(type, size[0] * size[1] * size[2]);
+    return sizes;
+  }
+  for (int slot = definition_.argument_count(); slot < definition_.slot_count(); ++slot) {
+    add(arrays_[slot].type, launch.windows[slot].value().size.count());
+  }
+  return sizes;
+}
+
+BlockPlan::Needs BlockPlan::needs_of(const std::vector<Launch>& launches) const {
+  Needs needs{std::vector<std::int64_t>(definition_.argument_count())};
+  for (const Launch& launch : launches) {
+    for (int slot = 0; slot < definition_.argument_count(); ++slot) {
+      const std::int64_t elements = launch.windows[slot] ? launch.windows[slot]->size.count() : 0;
+      needs.arguments[slot] =
+          std::max(needs.arguments[slot], elements * byte_size(arrays_[slot].type));
+    }
+    const std::vector<std::int64_t> results = result_sizes(launch);
+    needs.results = std::max(needs.results, std::reduce(results.begin(), results.end()));
+    if (launch.routine != nullptr) {
+      needs.scratch = std::max(needs.scratch, launch.routine->scratch_bytes());
+    }
+  }
+  return needs;
+}
+
+bool BlockPlan::stays(int slot, const Needs& needs) const {
+  return needs.arguments[slot] == arrays_[slot].shape.count() * byte_size(arrays_[slot].type);
+}
+
+std::int64_t BlockPlan::total(const Needs& needs) const {
+  std::int64_t bytes = 2 * rounded_size(needs.results) + needs.scratch;
+  for (int slot = 0; slot < std::ssize(needs.arguments); ++slot) {
+    bytes += (stays(slot, needs) ? 1 : 2) * rounded_size(needs.arguments[slot]);
+  }
+  return bytes;
+}
+
+bool BlockPlan::fits(const Needs& needs) const {
+  const std::int64_t largest = device_.capabilities().max_allocation_bytes;
+  const auto can_be_allocated = [&](std::int64_t bytes) {
+    return largest == 0 || rounded_size(bytes) <= largest;
+  };
+  return total(needs) <= budget_of(device_) && can_be_allocated(needs.results) &&
+         can_be_allocated(needs.scratch) && std::ranges::all_of(needs.arguments, can_be_allocated);
+}
+
+}  // namespace cellwise::runtime
