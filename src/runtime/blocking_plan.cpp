@@ -162,7 +162,7 @@ std::vector<BlockPlan::Launch> BlockPlan::all_launches(const Extents& size) cons
 void BlockPlan::add_routines(std::vector<Launch>& launches) {
   for (Launch& launch : launches) {
     std::string key;
-    append_bytes(key, launch.piece.size);
+    for (const std::int64_t size : launch.piece.size) append_bytes(key, size);
     append_bytes(key, cutter_.resumes(launch.piece));
     append_bytes(key, cutter_.finishes(launch.piece));
     for (const auto& window : launch.windows) key += window ? to_string(window->size) : "-";

@@ -1,5 +1,4 @@
 #include "chains/support.hpp"
-#include "runtime/hooks.hpp"
 
 namespace cellwise::testing {
 namespace {
@@ -86,11 +85,11 @@ TEST_P(Blocking, ReportsProgressAndCanBeCancelled) {
   const auto host = noise(400'000, 0);
   const Array result = twice({400'000}, Array(host));
   {
-    const runtime::ProgressHook hook([](double share) { return share < 0.5; });
+    const Progress hook([](double share) { return share < 0.5; });
     EXPECT_THAT([&] { result.wait(); }, ::testing::ThrowsMessage<Error>(HasSubstr("cancelled")));
   }
   std::vector<double> shares;
-  const runtime::ProgressHook hook([&](double share) {
+  const Progress hook([&](double share) {
     shares.push_back(share);
     return true;
   });

@@ -100,7 +100,7 @@ TEST_P(Fusion, GivesAnIntermediateThatIsWantedToo) {
   const Grid product = multiply(shape, a, b);
   const Grid total = add(shape, product, a);
   const std::int64_t before = runtime::statistics().launches;
-  runtime::wait(std::array{product.erased().get(), total.erased().get()});
+  wait(product, total);
   EXPECT_EQ(runtime::statistics().launches - before, 1);
   const std::vector<float> x = a.to_vector();
   const std::vector<float> y = b.to_vector();

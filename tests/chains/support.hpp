@@ -6,7 +6,6 @@
 #include <cstring>
 #include <random>
 
-#include "runtime/array.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/statistics.hpp"
@@ -80,7 +79,7 @@ Outcome expect_same_bits_fused(const Chain& chain) {
 
   runtime::set_fusion(runtime::Fusion::always);
   const auto fused = chain();
-  outcome.explanation = runtime::explain({&fused.erased().get(), 1});
+  outcome.explanation = explain(fused);
   outcome.launches = launches_of(fused);
   EXPECT_TRUE(same_bits(fused.to_vector(), unfused.to_vector())) << outcome.explanation;
   return outcome;
