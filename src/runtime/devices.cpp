@@ -1,7 +1,10 @@
 #include "runtime/devices.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <charconv>
 #include <cstdlib>
@@ -21,8 +24,16 @@ Device* environment_device() {
   return named;
 }
 
+/// Loading an OpenCL driver for the CPU takes longer than a first kernel, only to pass it over.
+bool may_have_gpu() {
+  constexpr std::array nodes{"/dev/dri",   "/dev/nvidiactl", "/dev/dxg",
+                             "/dev/mali0", "/dev/kgsl-3d0",  "/dev/galcore"};
+  return std::ranges::any_of(nodes, [](const char* node) { return access(node, F_OK) == 0; });
+}
+
 Device& best_device() {
   if (!device::cuda_devices().empty()) return *device::cuda_devices().front();
+  if (!may_have_gpu()) return device::cpu_device();
   for (Device* device : device::opencl_devices()) {
     if (!device->capabilities().is_emulated && device->capabilities().has_denormals) return *device;
   }

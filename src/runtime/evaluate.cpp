@@ -17,6 +17,16 @@ bool all_ready(std::span<const Array> arrays) {
       arrays, [](const Array& array) { return array.storage()->state() == Storage::State::ready; });
 }
 
+void compile_ahead(std::span<const TaskPtr> tasks) {
+  std::vector<Routine*> routines;
+  try {
+    for (const TaskPtr& task : tasks) routines.push_back(&task->variant->routine());
+  } catch (const Error&) {
+    return;  // The task meets the same error when it runs, and owns it then.
+  }
+  Routine::compile_together(routines);
+}
+
 /// One pass over the pending tasks, in order. It stops early if finished work is undone.
 class Evaluation {
  public:
@@ -35,6 +45,7 @@ class Evaluation {
         finish(length);
         continue;
       }
+      if (length > 1) compile_ahead(rest.first(length));
       for (std::size_t done = 0; done < length && is_current(); ++done) {
         run_one(tasks_[next_]);
         finish(1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
 
 #include "runtime/cost.hpp"
 #include "runtime/devices.hpp"
@@ -147,7 +148,7 @@ void Routine::prepare(Stage& stage, std::size_t rounds) {
   const bool bake = spent >= speeds_of(device_.capabilities()).compile_seconds;
   if (stage.code != nullptr && !bake) return;
 
-  const std::lock_guard lock(compiling_);
+  const std::lock_guard lock(stage.compiling);
   if (stage.code == &stage.baked || (stage.code != nullptr && !bake)) return;
   Code code = code_for(device_, *stage.program, bake);
   Code& place = code.lifted.empty() ? stage.baked : stage.general;
@@ -155,7 +156,35 @@ void Routine::prepare(Stage& stage, std::size_t rounds) {
   stage.code = &place;
 }
 
+void Routine::compile_together(std::span<Routine* const> routines) {
+  std::vector<std::pair<Routine*, Stage*>> waiting;
+  for (Routine* routine : routines) {
+    for (Stage& stage : routine->stages_) {
+      const std::pair entry(routine, &stage);
+      if (stage.code == nullptr && std::ranges::count(waiting, entry) == 0)
+        waiting.push_back(entry);
+    }
+  }
+  if (waiting.size() < 2) return;
+  // These are plain threads because the caller holds locks, which a stolen TBB task might want.
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    try {
+      for (std::size_t index = next++; index < waiting.size(); index = next++) {
+        waiting[index].first->prepare(*waiting[index].second, 1);
+      }
+    } catch (const std::exception&) {
+      next = waiting.size();
+    }
+  };
+  const auto cores = static_cast<std::size_t>(device::cpu_device().capabilities().cores);
+  std::vector<std::jthread> helpers(std::min(waiting.size(), cores) - 1);
+  for (std::jthread& helper : helpers) helper = std::jthread(work);
+  work();
+}
+
 void Routine::run(std::span<const Bindings> rounds, Address status) {
+  if (stages_.size() > 1 && stages_.back().code == nullptr) compile_together(std::array{this});
   for (Stage& stage : stages_) {
     if (stage.code != &stage.baked) prepare(stage, rounds.size());
   }

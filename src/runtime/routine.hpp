@@ -35,6 +35,10 @@ class Routine {
   /// The memory that a run takes besides its external buffers.
   std::int64_t scratch_bytes() const;
 
+  /// Compiles what the routines still need, on several threads. A failure is left for `run` to
+  /// meet.
+  static void compile_together(std::span<Routine* const> routines);
+
   /// Queues the programs, once for each of `rounds`. `status` has zeroed StatusWords for each of
   /// `status_slots`. Nothing has been launched if it throws for want of memory or code.
   void run(std::span<const Bindings> rounds, device::Address status);
@@ -52,6 +56,7 @@ class Routine {
     std::vector<Place> places;
     double work = 0;
     double seconds = 0;
+    std::mutex compiling;
     Code general;
     Code baked;
     std::atomic<const Code*> code = nullptr;
@@ -76,7 +81,6 @@ class Routine {
   bool can_fail_ = false;
   std::vector<std::int64_t> scratch_sizes_;
   std::vector<Stage> stages_;
-  std::mutex compiling_;
   LruCache<Replay> replays_{16};
 };
 
