@@ -94,6 +94,9 @@ class Array {
   explicit Array(std::span<const T> elements)
     requires(Rank == 1)
       : Array(elements, elements.size()) {}
+  Array(std::initializer_list<T> elements)
+    requires(Rank == 1)
+      : Array(std::span(elements)) {}
   explicit Array(detail::AnyArray array) : array_(std::move(array)) {}
 
   static Array zeros(const Sizes<Rank>& sizes, Device device = {}) {
@@ -112,9 +115,13 @@ class Array {
   }
 
   /// Computes the array, and throws its error if it has one.
-  const Array& wait() const {
+  const Array& wait() const& {
     array_.wait();
     return *this;
+  }
+  Array wait() && {
+    array_.wait();
+    return std::move(*this);
   }
   /// Writes the elements in row-major order. The destination must have exactly their number.
   void read(std::span<T> destination) const {

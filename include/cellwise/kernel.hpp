@@ -44,7 +44,7 @@ class Kernel<Result(Parameters...)> {
   static_assert(Results<1>::count > 0, "a kernel must return something, or update a cw::Target");
 
  public:
-  template <std::invocable<Cell&, Parameters&...> Function>
+  template <std::invocable<Cell, Parameters&...> Function>
   Kernel(Function function, const Settings& settings = {}, detail::Here here = {})
       : kernel_([function] { trace(function); }, false, settings, here) {
     static_assert(
@@ -100,13 +100,12 @@ class Kernel<Result(Parameters...)> {
     // Braces declare the parameters in order.
     std::tuple<Parameters...> parameters{detail::Parameter<Parameters>::make()...};
     detail::OutputsOf<Result>::declare();
-    Cell cell;
     std::apply(
         [&](Parameters&... each) {
           if constexpr (std::is_void_v<Result>) {
-            function(cell, each...);
+            function(Cell{}, each...);
           } else {
-            detail::record_results(function(cell, each...));
+            detail::record_results(function(Cell{}, each...));
           }
         },
         parameters);

@@ -1,7 +1,6 @@
 #include "runtime/kernel.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <memory_resource>
 
 #include "cellwise/detail/any_kernel.hpp"
@@ -9,10 +8,6 @@
 
 namespace cellwise::detail {
 namespace {
-
-/// A function with no captures can still read a global variable. It is recorded again on each of
-/// its first calls, and then once in this many, which costs a warm call next to nothing.
-constexpr std::uint64_t calls_per_check = 256;
 
 /// A call in the runtime's terms, kept on the stack unless it has very many arguments.
 class BoundCall {
@@ -87,13 +82,9 @@ struct AnyKernel::State {
         result_sizes(result_sizes_of(recording)),
         kernel(trace::lower(recording, header_of(settings, location))) {}
 
+  /// A function with no captures can still read a global variable, which may have changed.
   void check_host_values() const {
-    // Threads may lose a count, which only moves the next check. A failed check is not counted.
-    const std::uint64_t count = calls.load(std::memory_order_relaxed);
-    if (trace && (count < calls_per_check || count % calls_per_check == 0)) {
-      trace::check_unchanged(recording, trace, location);
-    }
-    calls.store(count + 1, std::memory_order_relaxed);
+    if (trace) trace::check_unchanged(recording, trace, location);
   }
 
   trace::Trace trace;  ///< Empty if host values are baked in.
@@ -101,7 +92,6 @@ struct AnyKernel::State {
   Location location;
   std::vector<ResultSize> result_sizes;
   runtime::Kernel kernel;
-  mutable std::atomic<std::uint64_t> calls = 0;
 };
 
 AnyKernel::AnyKernel(const std::function<void()>& trace, bool is_baked, const Settings& settings,

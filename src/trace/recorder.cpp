@@ -2,6 +2,7 @@
 // goes. So a host variable that changes in such a body would give a wrong kernel. To catch it, the
 // function is run again with loop bodies repeated, and with bodies left out, and must record the
 // same each time.
+// Every call of the kernel makes one more plain run, so following a recording must be cheap.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,11 +25,6 @@ constexpr int max_skipping_runs = 32;
 bool is_loop(Action action) { return action == Action::range || action == Action::forever; }
 bool has_body(Action action) { return action >= Action::if_ && action <= Action::forever; }
 
-bool same(const Instruction& a, const Instruction& b) {
-  return a.action == b.action && a.type == b.type && a.operand_count == b.operand_count &&
-         a.operands == b.operands && a.immediate == b.immediate;
-}
-
 /// How a checking run differs from the first.
 struct Variation {
   bool repeats_loops = false;
@@ -46,18 +42,15 @@ class Recorder {
         variation_(std::move(variation)),
         location_(location),
         outer_(std::exchange(current_, this)) {
-    open_.push_back({.scope = new_scope()});
+    open_[0] = {new_scope(), 0, false};
   }
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() { current_ = outer_; }
 
   static Recorder& current(Location location = {}) {
-    if (current_ != nullptr) return *current_;
-    throw Error(ErrorCode::outside_kernel, "a traced value or statement is used outside a kernel",
-                location)
-        .because("cw::Float and its kind stand for what each cell computes")
-        .fix("use plain numbers on the host, and pass them to a cw::Kernel as arguments");
+    if (current_ == nullptr) refuse_outside(location);
+    return *current_;
   }
 
   void run(const Trace& trace) {
@@ -69,18 +62,15 @@ class Recorder {
   Handle add(Action action, Type type, Handles operands, std::int64_t immediate,
              Location location) {
     refuse_if_abandoned();
-    Instruction instruction{
-        .action = action, .type = type, .immediate = immediate, .location = location};
     for (const Handle operand : operands) {
       if (!is_open(operand.scope)) refuse_escape(operand, location);
-      instruction.operands[instruction.operand_count++] = operand.position;
     }
     if (written_ != nullptr) {
-      write(instruction);
-    } else if (next_ == recording_.size() || !same(instruction, recording_[next_])) {
+      write(action, type, operands, immediate, location);
+    } else if (!follows(action, type, operands, immediate)) {
       refuse_difference();
     }
-    return {next_++, open_.back().scope};
+    return {next_++, open_[depth_].scope};
   }
 
   /// Gives whether the statement's body is to run.
@@ -90,19 +80,20 @@ class Recorder {
       next_ = suspect_->end;
       return false;
     }
-    if (open_.size() > max_depth) {
+    if (depth_ == max_depth) {
       throw Error(ErrorCode::limit_exceeded,
                   fmt::format("loops and branches are nested more than {} deep", max_depth),
                   recording_[statement].location);
     }
-    open_.push_back({new_scope(), statement, open_.back().is_repeat});
+    open_[depth_ + 1] = {new_scope(), statement, open_[depth_].is_repeat};
+    ++depth_;
     return true;
   }
 
   /// Gives whether the innermost body is to run again.
   bool leave() {
     refuse_if_abandoned();
-    Open& body = open_.back();
+    Open& body = open_[depth_];
     const Instruction& statement = recording_[body.statement];
     if (written_ != nullptr) (*written_)[body.statement].end = next_;
     if (next_ != statement.end) refuse_difference();
@@ -113,7 +104,7 @@ class Recorder {
       suspect_ = &statement;
       return true;
     }
-    open_.pop_back();
+    --depth_;
     return false;
   }
 
@@ -124,9 +115,9 @@ class Recorder {
 
  private:
   struct Open {
-    std::uint32_t scope = 0;
-    Position statement = 0;
-    bool is_repeat = false;
+    std::uint32_t scope;
+    Position statement;
+    bool is_repeat;
   };
 
   static std::uint32_t new_scope() {
@@ -135,10 +126,24 @@ class Recorder {
   }
 
   bool is_open(std::uint32_t scope) const {
-    return std::ranges::find(open_, scope, &Open::scope) != open_.end();
+    for (std::size_t level = 0; level <= depth_; ++level) {
+      if (open_[level].scope == scope) return true;
+    }
+    return false;
   }
 
-  void write(const Instruction& instruction) {
+  bool follows(Action action, Type type, Handles operands, std::int64_t immediate) const {
+    if (next_ == recording_.size()) return false;
+    const Instruction& expected = recording_[next_];
+    bool same = expected.action == action && expected.type == type &&
+                expected.immediate == immediate && expected.operand_count == operands.size();
+    const Position* position = expected.operands.data();
+    for (const Handle operand : operands) same &= operand.position == *position++;
+    return same;
+  }
+
+  [[gnu::noinline]] void write(Action action, Type type, Handles operands, std::int64_t immediate,
+                               Location location) {
     Recording& recording = *written_;
     if (recording.size() == max_instructions) {
       throw Error(ErrorCode::limit_exceeded,
@@ -147,18 +152,31 @@ class Recorder {
           .because("a C++ loop is unrolled as the kernel is recorded")
           .fix("write long loops as `for (auto k : cw::range(n))`");
     }
-    for (int i = 0; i < instruction.operand_count; ++i) {
-      recording[instruction.operands[i]].is_used = true;
+    Instruction instruction{
+        .action = action, .type = type, .immediate = immediate, .location = location};
+    for (const Handle operand : operands) {
+      instruction.operands[instruction.operand_count++] = operand.position;
+      recording[operand.position].is_used = true;
     }
-    if (instruction.action == Action::assign) recording[instruction.operands[0]].is_assigned = true;
-    if (instruction.action == Action::else_if || instruction.action == Action::else_) {
+    if (action == Action::assign) recording[instruction.operands[0]].is_assigned = true;
+    if (action == Action::else_if || action == Action::else_) {
       recording[instruction.operands[0]].next_arm = next_;
     }
     recording.push_back(instruction);
   }
 
+  [[noreturn]] static void refuse_outside(Location location) {
+    throw Error(ErrorCode::outside_kernel, "a traced value or statement is used outside a kernel",
+                location)
+        .because("cw::Float and its kind stand for what each cell computes")
+        .fix("use plain numbers on the host, and pass them to a cw::Kernel as arguments");
+  }
+
   void refuse_if_abandoned() const {
-    if (!abandoned_) return;
+    if (abandoned_) refuse_exit();
+  }
+
+  [[noreturn]] void refuse_exit() const {
     throw Error(ErrorCode::native_exit, "a C++ `break`, `return` or `throw` left this traced body",
                 recording_[*abandoned_].location)
         .because("C++ control flow runs while the kernel is recorded, not once per cell")
@@ -205,7 +223,8 @@ class Recorder {
   Variation variation_;
   Location location_;
   Recorder* outer_;
-  std::vector<Open> open_;
+  std::array<Open, max_depth + 1> open_;  ///< The function itself, and the bodies within it.
+  std::size_t depth_ = 0;
   Position next_ = 0;
   /// The statement whose body was last repeated or left out.
   const Instruction* suspect_ = nullptr;

@@ -115,7 +115,8 @@ TEST_P(Calls, AnErrorBelongsToItsResultAlone) {
   const Array a(std::vector<float>{1, 2, 3});
   const auto bad = next({3}, a), derived = scale()({3}, bad, 2), good = next({2}, a);
   const std::string error = cw::testing::error_of([&] { derived.wait(); });
-  EXPECT_THAT(error, HasSubstr("calls_test.cpp:" + std::to_string(line) + ": error[out-of-bounds]"));
+  EXPECT_THAT(error,
+              HasSubstr("calls_test.cpp:" + std::to_string(line) + ": error[out-of-bounds]"));
   EXPECT_THAT(error, HasSubstr("cell x=2 of next"));
   EXPECT_THAT(error, HasSubstr("array argument 1 at [3]"));
   EXPECT_ERROR(bad.to_vector(), "out-of-bounds");
@@ -132,7 +133,7 @@ TEST_P(Calls, CellsReportDivisionByZeroAndStrayUpdates) {
 }
 
 TEST_P(Calls, IteratesAFixedNumberOfRounds) {
-  const Array start(std::vector<float>{1, 3});
+  const Array<float> start{1, 3};
   const auto twice = [kernel = scale()](const Array<float>& x) { return kernel({2}, x, 2); };
   const auto [state, rounds, converged] = cw::iterate(start, 10, twice);
   EXPECT_THAT(state.to_vector(), ElementsAre(1024, 3072));
@@ -147,7 +148,7 @@ TEST_P(Calls, IteratesUntilAConditionHolds) {
     const auto next = kernel({1}, up, 2);
     return cw::until(std::tuple{next, kernel({1}, down, 0.5)}, is_past({1}, next, 100));
   };
-  const Array one(std::vector<float>{1});
+  const Array<float> one{1};
   const auto result = cw::iterate(std::tuple{one, one}, 1000, round);
   EXPECT_TRUE(result.converged);
   EXPECT_EQ(result.rounds, 7);
@@ -161,7 +162,7 @@ TEST_P(Calls, ExplainsACallAndAChain) {
   const std::string plan = multiply().explain({256, 256}, a, a);
   EXPECT_THAT(plan, HasSubstr(device().name()));
   EXPECT_THAT(plan, HasSubstr("contraction"));
-  EXPECT_THAT(plan, HasSubstr("calls_test.cpp:25"));
+  EXPECT_THAT(plan, HasSubstr("calls_test.cpp:24"));
   EXPECT_GT(multiply().code({256, 256}, a, a).size(), plan.size());
 
   const auto named = scale().with({.name = "my scale"});

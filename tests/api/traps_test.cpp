@@ -78,12 +78,12 @@ TEST(Traps, CopiesMovesAndSwapsAreThoseOfPlainNumbers) {
 }
 
 TEST(Traps, AValueCannotOutliveItsBody) {
-  EXPECT_THAT(refusal([](Cell, Int n) {
-                std::optional<Int> last;
-                for (auto k : cw::range(n)) last.emplace(k);
-                return *last;
-              }),
-              HasSubstr(at_line(__LINE__ - 3, "escaped-value")));
+  const std::string error = refusal([](Cell, Int n) {
+    std::optional<Int> last;
+    for (auto k : cw::range(n)) last.emplace(k);
+    return *last;
+  });
+  EXPECT_THAT(error, HasSubstr(at_line(__LINE__ - 3, "escaped-value")));
   EXPECT_THAT(refusal([](Cell, Int n) {
                 std::optional<Int> kept;
                 cw::if_(n > 0, [&] { kept.emplace(1); }).else_([&] { n = *kept; });
@@ -115,12 +115,12 @@ TEST(Traps, AValueCannotOutliveItsKernel) {
 }
 
 TEST(Traps, AHostVariableCannotCountRounds) {
-  EXPECT_THAT(refusal([](Cell, Int n) {
-                int rounds = 0;
-                for (auto k : cw::range(n)) n += k * rounds++;
-                return n;
-              }),
-              HasSubstr(at_line(__LINE__ - 3, "host-side-effect")));
+  const std::string error = refusal([](Cell, Int n) {
+    int rounds = 0;
+    for (auto k : cw::range(n)) n += k * rounds++;
+    return n;
+  });
+  EXPECT_THAT(error, HasSubstr(at_line(__LINE__ - 3, "host-side-effect")));
 }
 
 TEST(Traps, AHostVariableCannotTellThatALoopRan) {
@@ -133,16 +133,16 @@ TEST(Traps, AHostVariableCannotTellThatALoopRan) {
 }
 
 TEST(Traps, AHostVariableCannotTellThatABranchRan) {
-  EXPECT_THAT(refusal([](Cell, Int n) {
-                Int sum = 0;
-                for (auto k : cw::range(n)) {
-                  int sign = 1;
-                  cw::if_(k > 3, [&] { sign = -1; });
-                  cw::if_(k < 9, [&] { sum += sign; });
-                }
-                return sum;
-              }),
-              HasSubstr(at_line(__LINE__ - 5, "host-side-effect")));
+  const std::string error = refusal([](Cell, Int n) {
+    Int sum = 0;
+    for (auto k : cw::range(n)) {
+      int sign = 1;
+      cw::if_(k > 3, [&] { sign = -1; });
+      cw::if_(k < 9, [&] { sum += sign; });
+    }
+    return sum;
+  });
+  EXPECT_THAT(error, HasSubstr(at_line(__LINE__ - 5, "host-side-effect")));
 }
 
 TEST(Traps, HostPointersCannotBeSwappedInALoop) {

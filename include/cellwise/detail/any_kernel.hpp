@@ -36,7 +36,7 @@ struct Destination {
 
 class AnyKernel {
  public:
-  /// `trace` runs the user's function. Unless `is_baked`, it is kept, and run again now and then to
+  /// `trace` runs the user's function. Unless `is_baked`, it is kept, and run again at each call to
   /// check that the host values it reads have not changed.
   AnyKernel(const std::function<void()>& trace, bool is_baked, const Settings& settings,
             Location location);
