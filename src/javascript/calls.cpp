@@ -74,11 +74,10 @@ Value Translator::inline_function(const Closure& closure, std::vector<Value> arg
       if (body.is(Syntax::block)) {
         hoist_vars(body);
         hoist_block(body.list);
-        // A `return` inside a loop leaves a stray value in the slot on the paths that go on.
         flow_.enclose([&](Target no_return) { statements(body.list, no_return); });
       }
       flow_.proceed([&] {
-        Value value = body.is(Syntax::block) ? Nothing::zero : expression(body);
+        Value value = body.is(Syntax::block) ? no_value(numbers_) : expression(body);
         flow_[result] = std::move(value);
         flow_.jump(end);
       });

@@ -14,8 +14,6 @@ bool is_coverage_counter(const Node& node) {
 }
 
 std::string_view type_name(const Value& value) {
-  const Compound* compound = compound_of(value);
-  if (compound && compound->is_optional()) refuse("the type of this value differs between paths");
   if (const auto* number = std::get_if<Number>(&value)) {
     return number->category == Category::boolean ? "boolean" : "number";
   }
@@ -24,7 +22,11 @@ std::string_view type_name(const Value& value) {
   if (const auto* builtin = std::get_if<Builtin>(&value)) {
     return builtin->member.empty() ? "object" : "function";
   }
-  return compound || value == Value(Nothing::null) ? "object" : "undefined";
+  return compound_of(value) ? "object" : "undefined";
+}
+
+bool is_type_test(const Node& subject, const Node& type) {
+  return subject.is(Syntax::unary) && subject.text == "typeof" && type.is(Syntax::string);
 }
 
 bool is_nullish(const Value& value) {
@@ -160,9 +162,15 @@ Expr Translator::equals(const Value& left, const Value& right, bool strict) {
   return both_missing | (same & !(is_missing(left, true, true) | is_missing(right, true, true)));
 }
 
+Expr Translator::has_type(const Value& value, std::string_view type) {
+  const Expr is_present = !is_missing(value, true, true);
+  return is_missing(value, type == "undefined", type == "object") |
+         (is_present & (type_name(present(value)) == type));
+}
+
 Value Translator::unary(const Node& node) {
   if (node.text == "!") return Numbers::boolean(!condition(node[0]));
-  if (node.text == "typeof") return Text{type_name(expression(node[0]))};
+  if (node.text == "typeof") refuse("`typeof` can only be compared with a string");
   if (node.text == "void") {
     expression(node[0]);
     return Nothing::undefined;
@@ -176,8 +184,15 @@ Value Translator::unary(const Node& node) {
 Value Translator::binary(const Node& node) {
   const std::string& name = node.text;
   if (name.starts_with("==") || name.starts_with("!=")) {
-    const Value left = expression(node[0]);
-    const Expr same = equals(left, expression(node[1]), name.size() == 3);
+    Expr same;
+    if (const Node &first = node[0], &second = node[1]; is_type_test(first, second)) {
+      same = has_type(expression(first[0]), second.text);
+    } else if (is_type_test(second, first)) {
+      same = has_type(expression(second[0]), first.text);
+    } else {
+      const Value left = expression(first);
+      same = equals(left, expression(second), name.size() == 3);
+    }
     return Numbers::boolean(name[0] == '!' ? !same : same);
   }
   if (!name.starts_with("in")) {

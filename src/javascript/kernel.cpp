@@ -103,7 +103,7 @@ Value Translator::bind_kind(const Kind& kind, const std::string& name) {
 }
 
 std::vector<Number> Translator::components(const Value& value, int declared_width) {
-  if (value == Value(Nothing::zero)) return {};
+  if (present(value) == Value(Nothing::zero)) return {};
   const Value given = as_declared(present(value), declared_width, site(*current_, 1));
   const Value resolved = arrays_.resolve(given, site(*current_, 2));
   const Compound* array = is_array(resolved) ? compound_of(resolved) : nullptr;

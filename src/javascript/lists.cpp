@@ -118,9 +118,7 @@ Value Arrays::pick(const Compound& list, Number index) {
   Value picked = Nothing::zero;
   if (const auto known = Number{Category::whole, position}.constant()) {
     if (*known >= 0 && *known < length) return list.parts[static_cast<std::size_t>(*known)];
-    if (boundary != Boundary::error) {  // It reads as 0, and still gives way to a default.
-      return make({.form = Form::undefined_or, .tag = numbers_.boolean(true), .parts = {picked}});
-    }
+    if (boundary != Boundary::error) return no_value(numbers_);
   } else {
     consider_spilling(list, longest_read);
     facts_.spend(list.weight);

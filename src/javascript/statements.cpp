@@ -29,7 +29,7 @@ void Translator::statement(const Node& node, Tail tail, Labels labels) {
     case Syntax::if_: if_statement(node, tail, {}); return;
     case Syntax::return_: {
       if (!frames_.back().function) refuse("`return` stands outside a function");
-      Value value = node.children[0] ? expression(node[0]) : Nothing::zero;
+      Value value = node.children[0] ? expression(node[0]) : no_value(numbers_);
       flow_[frames_.back().result] = std::move(value);
       return flow_.jump(frames_.back().end);
     }

@@ -130,6 +130,7 @@ class Translator {
   /// Whether the value is undefined or null, as far as each is asked about.
   Expr is_missing(const Value& value, bool undefined, bool null);
   Expr equals(const Value& left, const Value& right, bool strict);
+  Expr has_type(const Value& value, std::string_view type);
   Value unary(const Node& node);
   Value binary(const Node& node);
   Value logical(std::string_view name, const Value& left, const std::function<Value()>& right);

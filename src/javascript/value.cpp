@@ -32,6 +32,10 @@ Value make(Compound compound) {
 
 Value make(Unusable unusable) { return std::make_shared<const Unusable>(std::move(unusable)); }
 
+Value no_value(const Numbers& numbers) {
+  return make({.form = Form::undefined_or, .tag = numbers.boolean(true), .parts = {Nothing::zero}});
+}
+
 const Compound* compound_of(const Value& value) {
   const auto* pointer = std::get_if<CompoundPtr>(&value);
   return pointer ? pointer->get() : nullptr;

@@ -15,7 +15,7 @@ enum class Site : std::int32_t {};
 enum class Nothing : std::uint8_t {
   undefined,
   null,
-  zero,  ///< What a path with no `return` gives: zeros, in whatever structure the others have.
+  zero,  ///< Zeros, in whatever structure the other paths have.
 };
 
 struct Scope;
@@ -98,6 +98,8 @@ struct Compound {
 /// Checks the limits on size and depth.
 Value make(Compound compound);
 Value make(Unusable unusable);
+/// What a path with no `return` gives, and a read past an edge: undefined to a test, else 0.
+Value no_value(const Numbers& numbers);
 /// Null if the value is something else.
 const Compound* compound_of(const Value& value);
 const Compound* compound_of(const Value& value, Form form);

@@ -36,7 +36,8 @@ function rewrite(source, root, functionNames) {
       const visited = visit(child, assigned);
       const isBody =
         field === 'body' && /Function/.test(node.type) && child.type === 'BlockStatement';
-      text += isBody ? `${visited.slice(0, -1)}\n;return 0; }` : visited;
+      // No value is 0 in arithmetic and missing to `??`, which is what null is.
+      text += isBody ? `${visited.slice(0, -1)}\n;return null; }` : visited;
       end = child.end;
     }
     return text + source.slice(end, node.end);
@@ -45,7 +46,7 @@ function rewrite(source, root, functionNames) {
   /** @type {(node: any, assigned?: boolean) => string} */
   const visit = (node, assigned) => {
     if (node.type === 'ThisExpression') return '$$cell';
-    if (node.type === 'ReturnStatement' && !node.argument) return 'return 0;';
+    if (node.type === 'ReturnStatement' && !node.argument) return 'return null;';
     if (node.type === 'CallExpression') {
       const { object, property, computed } = node.callee.expressions?.at(-1) ?? node.callee;
       const isImported = object?.type === 'Identifier' && !(object.name in globalThis) && !computed;

@@ -31,6 +31,12 @@ const PROGRAMS = {
     }
     return [best ?? -1, found ? found[1] : 0];
   }`,
+  'a function that returns only on some paths': `function () {
+    function hit(v) { if (v % 2) return { at: v }; }
+    function half(v) { if (v < 3) return v / 2; }
+    const found = hit(this.thread.x);
+    return [found ? found.at : -1, +(typeof found === 'object'), half(this.thread.x) ?? 9];
+  }`,
   'switch falls through, and default may come first': `function () {
     let v = 0;
     switch (this.thread.x) { default: v += 1; case 0: case 1: v += 10; break; case 2: v += 100; case 3: return v - 1; }
