@@ -62,8 +62,9 @@ class Follower {
   bool derive(Op op, const Progression& a, const Progression& b, Type result,
               Progression& out) const {
     const Type type = a.first.type;
-    const auto known = b.step == 0 ? b.first.integer() : std::nullopt;
-    const auto shift = known.value_or(0) & (8 * byte_size(type) - 1);
+    const bool known = b.step == 0 && b.first.integer().has_value();
+    const std::int64_t number = b.first.integer().value_or(0);
+    const auto shift = number & (8 * byte_size(type) - 1);
     const auto same_at_ends = [&](Op by, Reg amount) {
       return is_monotonic(a) &
              compute(by, type, {a.first, amount}).equals(compute(by, type, {last(a), amount}));
@@ -79,8 +80,8 @@ class Follower {
       case Op::bit_not: out.step = -a.step; return true;
       case Op::bitcast: return true;
       case Op::mul:
-        if (!known || *known > max_step || *known < -max_step) return false;
-        out.step *= *known;
+        if (!known || number > max_step || number < -max_step) return false;
+        out.step *= number;
         return true;
       case Op::shl:
         if (!known || shift > 20) return false;
@@ -102,7 +103,7 @@ class Follower {
       }
       case Op::div:
       case Op::rem:
-        if (b.step != 0 || (known && !exceeds_span(*known))) return false;
+        if (b.step != 0 || (known && !exceeds_span(number))) return false;
         out.holds = out.holds & b.first.differs(0) & same_at_ends(Op::div, b.first);
         out.step = op == Op::div ? 0 : a.step;
         out.never_wraps = true;
@@ -114,15 +115,15 @@ class Follower {
         return true;
       case Op::bit_and:
         // A mask of low bits takes a remainder.
-        if (b.step != 0 || (known && !exceeds_span(*known))) return false;
+        if (b.step != 0 || (known && !exceeds_span(number))) return false;
         out.holds =
             out.holds & (b.first & (b.first + 1)).equals(0) & same_at_ends(Op::bit_and, ~b.first);
-        return known ? std::has_single_bit(static_cast<std::uint64_t>(*known) + 1) : true;
+        return known ? std::has_single_bit(static_cast<std::uint64_t>(number) + 1) : true;
       case Op::bit_or:
       case Op::bit_xor: {
         // The threads must differ only in low bits that the other operand leaves alone.
         const std::uint64_t low_bits = std::bit_ceil<std::uint64_t>(std::abs(span(a)) + 1) - 1;
-        if (b.step != 0 || (known && (*known & low_bits) != 0)) return false;
+        if (b.step != 0 || (known && (number & low_bits) != 0)) return false;
         out.holds = out.holds & (b.first & low_bits).equals(0) &
                     same_at_ends(Op::bit_and, a.first.like(~low_bits));
         return true;
