@@ -9,15 +9,15 @@
 //       last block: do the work after the loop
 //
 // Packing evaluates whatever the kernel computes from one side alone, so edges, conversions and
-// fused producers never reach the inner loop. Tasks share nothing and never wait for each other.
+// fused producers never reach the inner loop. An operand that is a bare load may be read in
+// place. Tasks share nothing and never wait for each other.
 #include "schedule/contraction_cpu.hpp"
 
 #include <algorithm>
 
-#include "ir/evaluate.hpp"
 #include "schedule/contraction_cpu_blocking.hpp"
+#include "schedule/contraction_cpu_extremum.hpp"
 #include "schedule/contraction_cpu_pack.hpp"
-#include "schedule/contraction_terms.hpp"
 
 namespace cellwise::schedule {
 namespace {
@@ -31,64 +31,16 @@ struct Span {
   Expr count;
 };
 
-/// The operands of one side.
-struct Side {
-  Side(const ContractionTerms& terms, bool is_left) {
-    int votes = 0;
-    for (const Operand& operand : terms.operands) {
-      if (operand.is_left != is_left) continue;
-      operands.push_back(operand);
-      types.push_back(operand.type);
-      if (operand.varies_with_depth) votes += operand.runs_along_depth == is_left ? -1 : 1;
-    }
-    transposes = votes > 0;
-  }
+/// Emits a prefetch in place of each load.
+class Prefetcher : public Inliner {
+ public:
+  using Inliner::Inliner;
 
-  std::vector<Operand> operands;
-  std::vector<Type> types;
-  bool transposes = false;
-};
-
-/// A round such as min-plus: `keep(carried, combine(left, right))` on floats. Passing NaN on would
-/// double its cost. But an operand that is NaN spoils its whole row or column, which can be settled
-/// outside the loop, and the only other source of NaN is the sum of opposite infinities.
-struct Extremum {
-  Op keep;
-  Op combine;
-
-  static std::optional<Extremum> of(const ContractionTerms& terms) {
-    if (terms.carried.size() != 1 || !is_float(terms.carried[0]) || terms.operands.size() != 2)
-      return {};
-    const Region& body = terms.step[terms.loop.regions[0]];
-    const auto is_extremum = [](const Node* node) {
-      return node != nullptr && (node->op == Op::min || node->op == Op::max);
-    };
-    const Node* next = terms.step.definition(body.yields[0]);
-    if (!is_extremum(next)) return {};
-    const int carried = next->operands[0] == body.parameters[1] ? 0 : 1;
-    const Node* term = terms.step.definition(next->operands[1 - carried]);
-    if (next->operands[carried] != body.parameters[1] || term == nullptr ||
-        (!is_extremum(term) && term->op != Op::add)) {
-      return {};
-    }
-    const std::array operands{terms.operands[0].value, terms.operands[1].value};
-    if (!std::ranges::is_permutation(term->operands, operands)) return {};
-    return Extremum{next->op, term->op};
-  }
-
-  /// The round for operands that cannot make a NaN. A carried NaN stays.
-  Expr plain_round(Expr left, Expr right, Expr carried) const {
-    const auto apply = [](Op op, Expr a, Expr b) {
-      return op == Op::add ? a + b : a.builder->select(op == Op::min ? a < b : a > b, a, b);
-    };
-    return apply(keep, apply(combine, left, right), carried);
-  }
-
-  /// Whether the `keep` of some operands shows an infinity that a sum might turn into NaN.
-  Expr is_hazard(Expr bound) const {
-    const Type type = bound.type();
-    if (combine != Op::add) return bound.builder->boolean(false);
-    return equal(bound, bound.builder->constant(keep == Op::min ? lowest(type) : highest(type)));
+ private:
+  Exprs rewrite(const Node& node) override {
+    if (node.op != Op::load) return Inliner::rewrite(node);
+    builder.prefetch(mapped_memory(node.memory), mapped(node.indices()));
+    return {builder.constant(source.type(node.result()), 0)};
   }
 };
 
@@ -98,18 +50,18 @@ class Task {
       : terms_(terms),
         cut_(blocking),
         b_(b),
-        lefts_(terms, true),
-        rights_(terms, false),
+
         extremum_(Extremum::of(terms)),
         // A transposing pack takes whole cache lines, so it serves several strips at once.
-        slab_rows_(lefts_.transposes ? round_up(3 * cut_.threads, cut_.tile_rows) : cut_.tile_rows),
+        slab_rows_(cut_.left.transposes ? round_up(3 * cut_.threads, cut_.tile_rows)
+                                        : cut_.tile_rows),
         left_pitch_(cut_.max_depth + cut_.threads),
         panel_size_((cut_.max_depth + 1) * cut_.tile_columns()),
         carried_pitch_(cut_.max_columns + cut_.threads),
-        left_(b, lefts_.types, round_up(slab_rows_, cut_.threads) * left_pitch_),
-        right_(b, rights_.types, cut_.max_columns / cut_.tile_columns() * panel_size_),
+        left_(b, cut_.left.types, round_up(slab_rows_, cut_.threads) * left_pitch_),
+        right_(b, cut_.right.types, cut_.max_columns / cut_.tile_columns() * panel_size_),
         carried_(b, terms.carried, cut_.max_rows * carried_pitch_),
-        column_bounds_(b, rights_.types, cut_.max_columns) {}
+        column_bounds_(b, cut_.right.types, cut_.max_columns) {}
 
   void emit() {
     const std::int64_t across = ceil_div(terms_.columns, cut_.columns);
@@ -120,12 +72,12 @@ class Task {
     // With one block of terms nothing is kept, and all strips use the same warm memory.
     const std::int64_t kept_pitch = terms_.form.depth > cut_.depth ? carried_pitch_ : 0;
     for_pieces(whole(terms_.form.depth), cut_.depth, [&](const Span& depth) {
-      pack_right(depth);
+      if (!cut_.reads_right_in_place) pack_right(depth);
       if (extremum_) bound_columns(depth);
       for_pieces(rows, slab_rows_, [&](const Span& slab) {
-        pack_left(slab, depth);
+        if (!cut_.reads_left_in_place) pack_left(slab, depth);
         for_pieces(slab, cut_.tile_rows, [&](const Span& strip) {
-          run_strip({strip, depth, (strip.first - slab.first) * left_pitch_,
+          run_strip({strip, slab, depth, (strip.first - slab.first) * left_pitch_,
                      (strip.first - rows.first) * kept_pitch});
         });
       });
@@ -136,6 +88,7 @@ class Task {
   /// The rows of one tile, across all the task's columns, for one block of terms.
   struct Strip {
     Span rows;
+    Span slab;
     Span depth;
     Expr left;     ///< Where its operands begin.
     Expr carried;  ///< Where its carried values begin.
@@ -159,46 +112,70 @@ class Task {
     const std::int64_t tile = cut_.tile_columns();
     return column / tile * panel_size_ + term * tile + column % tile;
   }
+  /// The x of the task's vector at this column. One that is read in place slides back from the
+  /// edge, and so needs no mask.
+  Expr x_of(Expr column) const {
+    const Expr x = columns_.first + column;
+    return (cut_.reads_right_in_place ? minimum(x, terms_.columns - cut_.threads) : x) +
+           b_.thread();
+  }
   ContractionTerms::Cell cell(const Strip& strip, Expr row, Expr column) const {
-    return {b_.bounded(columns_.first + column, 0, terms_.columns - 1),
+    return {b_.bounded(x_of(column), 0, terms_.columns - 1),
             b_.bounded(strip.rows.first + row, 0, terms_.rows - 1), batch_};
   }
-
-  /// Padding is zero, so that it is never slow to compute with.
-  Exprs or_zeros(Expr valid, const std::vector<Type>& types, const Builder::Arm& values) const {
-    return b_.branch(valid, values, [&] {
-      Exprs zeros;
-      for (const Type type : types) zeros.push_back(b_.constant(type, 0));
-      return zeros;
-    });
+  Expr owns(Expr column) const {
+    const Expr x = x_of(column);
+    return cut_.reads_right_in_place ? x >= columns_.first + column : x < terms_.columns;
   }
 
-  Exprs operands(const Side& side, const Span& lines, Expr line, const Span& depth,
-                 Expr term) const {
-    return or_zeros((line < lines.count) & (term < depth.count), side.types, [&] {
-      Exprs values;
-      for (const Operand& operand : side.operands) {
-        values.push_back(terms_.operand(operand, batch_,
-                                        b_.bounded(lines.first + line, 0, operand.lines - 1),
-                                        b_.bounded(depth.first + term, 0, terms_.form.depth - 1)));
-      }
-      return values;
-    });
+  Exprs operands(const CpuBlocking::Side& side, Expr line, Expr term) const {
+    Exprs values;
+    for (const Operand& operand : side.operands) {
+      values.push_back(terms_.operand(operand, batch_, b_.bounded(line, 0, operand.lines - 1),
+                                      b_.bounded(term, 0, terms_.form.depth - 1)));
+    }
+    return values;
   }
 
   void pack_left(const Span& rows, const Span& depth) const {
-    left_.pack({padded(rows.count, cut_.tile_rows), depth.count,
-                [&](Expr row, Expr term) { return operands(lefts_, rows, row, depth, term); },
-                [&](Expr row, Expr term) { return row * left_pitch_ + term; }},
-               lefts_.transposes);
+    left_.pack({rows.count, depth.count, padded(rows.count, cut_.tile_rows), depth.count,
+                [&](Expr row, Expr term) {
+                  return operands(cut_.left, rows.first + row, depth.first + term);
+                },
+                [&](Expr row, Expr term) { return row * left_pitch_ + term; }, cut_.left.transposes,
+                cut_.left.is_cheap});
   }
 
   void pack_right(const Span& depth) const {
-    right_.pack(
-        {depth.count, padded_columns(),
-         [&](Expr term, Expr column) { return operands(rights_, columns_, column, depth, term); },
-         [&](Expr term, Expr column) { return right_place(term, column); }},
-        rights_.transposes);
+    right_.pack({depth.count, columns_.count, depth.count, padded_columns(),
+                 [&](Expr term, Expr column) {
+                   return operands(cut_.right, columns_.first + column, depth.first + term);
+                 },
+                 [&](Expr term, Expr column) { return right_place(term, column); },
+                 cut_.right.transposes, cut_.right.is_cheap});
+  }
+
+  /// Each tile asks for its share of the cache lines that the next slab will be packed from.
+  void prefetch_left(const Strip& strip, Expr tile) const {
+    constexpr std::int64_t line = 16;
+    const bool down = cut_.left.transposes;
+    const std::int64_t lines = ceil_div(down ? slab_rows_ : cut_.depth, line) + 1;
+    const std::int64_t tiles = ceil_div(cut_.columns, cut_.tile_columns());
+    const std::int64_t share =
+        ceil_div(lines * (down ? cut_.depth : slab_rows_), slab_rows_ / cut_.tile_rows * tiles);
+    const Expr first =
+        ((strip.rows.first - strip.slab.first) / cut_.tile_rows * tiles + tile) * share;
+    b_.repeat(b_.index(share), [&](Expr i) {
+      const Expr along = (first + i) % lines * line;
+      const Expr across = (first + i) / lines;
+      const Expr row = strip.slab.first + slab_rows_ + (down ? along : across);
+      const Expr term = strip.depth.first + (down ? across : along);
+      Prefetcher cell(terms_.step, b_);
+      cell.bind_cell({b_.index(0), minimum(row, terms_.rows - 1), batch_});
+      cell.bind(terms_.step[terms_.loop.regions[0]].parameters[0],
+                minimum(term, terms_.form.depth - 1));
+      cell.get(terms_.form.left);
+    });
   }
 
   Expr fold(Op op, Expr count, Expr initial, const std::function<Expr(Expr)>& value) const {
@@ -244,20 +221,31 @@ class Task {
     return over_threads(Op::bit_or, hazard.to(Type::i32)).to(Type::boolean);
   }
 
+  Expr is_first(const Strip& strip) const { return equal(strip.depth.first, 0); }
+  Expr is_last(const Strip& strip) const {
+    return equal(strip.depth.first + strip.depth.count, terms_.form.depth);
+  }
+  Expr carried_place(const Strip& strip, Expr row, Expr column) const {
+    return strip.carried + row * carried_pitch_ + column + b_.thread();
+  }
+  bool starts_in_registers() const {
+    const auto initial = std::span(terms_.loop.operands).subspan(1);
+    return !extremum_ && std::ranges::all_of(initial, [&](ValueId value) {
+      return terms_.step.constant(value).has_value();
+    });
+  }
+  bool finishes_in_registers() const { return !extremum_ && terms_.has_light_finish(); }
+
   void run_strip(const Strip& strip) const {
-    const auto for_cells = [&](Expr height, Expr width, const auto& body) {
-      b_.repeat(height, [&](Expr row) {
-        for_vectors(width, [&](Expr first) {
-          const Expr column = first + b_.thread();
-          body(row, column, strip.carried + row * carried_pitch_ + column);
-        });
-      });
+    const auto for_cells = [&](Expr rows, Expr columns, const auto& body) {
+      b_.repeat(rows,
+                [&](Expr row) { for_vectors(columns, [&](Expr column) { body(row, column); }); });
     };
-    b_.when(equal(strip.depth.first, 0), [&] {
-      for_cells(b_.index(cut_.tile_rows), padded_columns(), [&](Expr row, Expr column, Expr place) {
-        carried_.store(
-            place, or_zeros((row < strip.rows.count) & (column < columns_.count), terms_.carried,
-                            [&] { return terms_.initial(cell(strip, row, column)); }));
+    b_.when(starts_in_registers() ? b_.boolean(false) : is_first(strip), [&] {
+      for_cells(b_.index(cut_.tile_rows), padded_columns(), [&](Expr row, Expr column) {
+        carried_.store(carried_place(strip, row, column),
+                       carried_.or_zeros((row < strip.rows.count) & owns(column),
+                                         [&] { return terms_.initial(cell(strip, row, column)); }));
       });
     });
 
@@ -271,10 +259,10 @@ class Task {
         extremum_ ? settle_nan(strip) : b_.boolean(true),
         [&] { return run_tiles(strip, as_written); }, [&] { return run_tiles(strip, plain); });
 
-    b_.when(equal(strip.depth.first + strip.depth.count, terms_.form.depth), [&] {
-      for_cells(strip.rows.count, columns_.count, [&](Expr row, Expr column, Expr place) {
-        const Exprs results = carried_.load(place);
-        b_.when(column < columns_.count, [&] { terms_.finish(cell(strip, row, column), results); });
+    b_.when(finishes_in_registers() ? b_.boolean(false) : is_last(strip), [&] {
+      for_cells(strip.rows.count, columns_.count, [&](Expr row, Expr column) {
+        const Exprs results = carried_.load(carried_place(strip, row, column));
+        b_.when(owns(column), [&] { terms_.finish(cell(strip, row, column), results); });
       });
     });
   }
@@ -297,17 +285,24 @@ class Task {
     const auto append = [](Exprs& to, const Exprs& more) {
       to.insert(to.end(), more.begin(), more.end());
     };
+    const auto column = [&](int v) { return number * cut_.tile_columns() + v * cut_.threads; };
     const auto place = [&](int cell) {
-      return strip.carried + number * cut_.tile_columns() + b_.thread() +
-             (cell / vectors * carried_pitch_ + cell % vectors * cut_.threads);
+      return carried_place(strip, b_.index(cell / vectors), column(cell % vectors));
     };
     const auto advance = [&](Expr term, const Exprs& before) {
       const Expr right = number * panel_size_ + term * cut_.tile_columns() + b_.thread();
       std::vector<Exprs> rights;
-      for (int v = 0; v < vectors; ++v) rights.push_back(right_.load(right + v * cut_.threads));
+      for (int v = 0; v < vectors; ++v) {
+        rights.push_back(cut_.reads_right_in_place
+                             ? operands(cut_.right, x_of(column(v)), strip.depth.first + term)
+                             : right_.load(right + v * cut_.threads));
+      }
       Exprs after;
       for (int row = 0; row < cut_.tile_rows; ++row) {
-        const Exprs lefts = left_.load(strip.left + term + row * left_pitch_);
+        const Expr y = minimum(strip.rows.first + row, terms_.rows - 1);
+        const Exprs lefts = cut_.reads_left_in_place
+                                ? operands(cut_.left, y, strip.depth.first + term)
+                                : left_.load(strip.left + term + row * left_pitch_);
         for (int v = 0; v < vectors; ++v) {
           Exprs operands = lefts;
           append(operands, rights[v]);
@@ -318,17 +313,55 @@ class Task {
       return after;
     };
     const int cells = cut_.tile_rows * vectors;
-    Exprs initial;
-    for (int cell = 0; cell < cells; ++cell) append(initial, carried_.load(place(cell)));
+    const auto of_all_cells = [&](const std::function<Exprs(int)>& values) {
+      return [=] {
+        Exprs all;
+        for (int cell = 0; cell < cells; ++cell) append(all, values(cell));
+        return all;
+      };
+    };
+
+    if (cut_.prefetches_left) prefetch_left(strip, number);
+    if (cut_.prefetches_carried) {
+      // The next tile's, or after the last tile, those of the next strip's first.
+      const Expr is_end = (number + 1) * cut_.tile_columns() >= columns_.count;
+      const Expr ahead = b_.select(is_end, cut_.tile_rows * carried_pitch_ - column(0),
+                                   b_.index(cut_.tile_columns()));
+      for (int cell = 0; cell < cut_.tile_rows * cut_.tile_vectors; ++cell) {
+        carried_.prefetch(carried_place(strip, b_.index(cell / cut_.tile_vectors),
+                                        column(cell % cut_.tile_vectors)) +
+                          ahead);
+      }
+    }
+    const Exprs initial = b_.branch(
+        starts_in_registers() ? is_first(strip) : b_.boolean(false),
+        of_all_cells([&](int) { return terms_.initial({b_.index(0), b_.index(0), batch_}); }),
+        of_all_cells([&](int cell) { return carried_.load(place(cell)); }));
     const Exprs results = b_.loop(strip.depth.count, initial, advance);
-    for (int cell = 0; cell < cells; ++cell) carried_.store(place(cell), of_cell(results, cell));
+
+    const auto finish = [&] {
+      for (int v = 0; v < vectors; ++v) {
+        b_.when(owns(column(v)) & (column(v) < columns_.count), [&] {
+          for (int row = 0; row < cut_.tile_rows; ++row) {
+            b_.when(row < strip.rows.count, [&] {
+              terms_.finish(cell(strip, b_.index(row), column(v)),
+                            of_cell(results, row * vectors + v));
+            });
+          }
+        });
+      }
+      return Exprs{};
+    };
+    b_.branch(finishes_in_registers() ? is_last(strip) : b_.boolean(false), finish, [&] {
+      for (int cell = 0; cell < cells; ++cell) carried_.store(place(cell), of_cell(results, cell));
+      return Exprs{};
+    });
   }
 
   const ContractionTerms& terms_;
   const CpuBlocking& cut_;
   Builder& b_;
-  Side lefts_;
-  Side rights_;
+
   std::optional<Extremum> extremum_;
   std::int64_t slab_rows_;
   // Pitches are padded so that rows fall in different sets of the cache.
@@ -347,7 +380,7 @@ class Task {
 
 void schedule_cpu_contraction(Context& context) {
   const ContractionTerms terms(context.function);
-  const CpuBlocking blocking = cpu_blocking(terms.step, terms.form, context.device);
+  const CpuBlocking blocking = cpu_blocking(terms, context.device);
   const std::int64_t tasks = ceil_div(terms.columns, blocking.columns) *
                              ceil_div(terms.rows, blocking.rows) * terms.batches;
   context.launch("contraction", {tasks, blocking.threads},

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "schedule/context.hpp"
+#include "schedule/contraction_cpu_extremum.hpp"
 
 namespace cellwise::schedule {
 namespace {
@@ -55,7 +56,7 @@ double cycles_per_round(const Round& round, int rows, int vectors) {
   // The right operand comes from the second cache, at half a register a cycle.
   const double bound = std::max({rows * vectors * round.operations / operations_per_cycle,
                                  loads / loads_per_cycle, 2.0 * vectors * round.right, latency});
-  return bound + loads / 16 + 0.5;
+  return bound + loads / 16 + vectors * round.right / 4.0 + 0.5;
 }
 
 /// Takes the tile that covers the cells in the fewest cycles. A nearly equal one with less code, or
@@ -63,6 +64,8 @@ double cycles_per_round(const Round& round, int rows, int vectors) {
 void choose_tile(CpuBlocking& blocking, const Round& round, const ir::Cells& cells, int registers) {
   constexpr int most_operations = 96;
   constexpr double worth_changing = 0.96;
+  // A row that is read in place needs a register for its address.
+  const int most_rows = blocking.reads_left_in_place ? 8 : 16;
   const int spare = round.operations > 1 ? 2 : 0;
   const auto cost = [&](const ir::Cells& area, int rows, int vectors, bool with_edge) {
     const std::int64_t across = ceil_div(area[0], blocking.threads);
@@ -75,7 +78,7 @@ void choose_tile(CpuBlocking& blocking, const Round& round, const ir::Cells& cel
   const auto improve = [&](const ir::Cells& area, double margin) {
     double best = margin * cost(area, blocking.tile_rows, blocking.tile_vectors, true);
     for (int vectors = 1; vectors <= 8; ++vectors) {
-      for (int rows = 1; rows <= 16; ++rows) {
+      for (int rows = 1; rows <= most_rows; ++rows) {
         const int live = rows * vectors * round.carried + vectors * round.right + round.left;
         if (live + spare > registers || rows * vectors * round.operations > most_operations) break;
         if (const double found = cost(area, rows, vectors, true); found < best) {
@@ -130,14 +133,41 @@ void choose_tasks(CpuBlocking& blocking, const Round& round, const ir::Cells& ce
   }
 }
 
+CpuBlocking::Side side_of(const ContractionTerms& terms, bool is_left) {
+  CpuBlocking::Side side;
+  int votes = 0;
+  for (const ContractionTerms::Operand& operand : terms.operands) {
+    if (operand.is_left != is_left) continue;
+    side.operands.push_back(operand);
+    side.types.push_back(operand.type);
+    if (operand.varies_with_depth) votes += operand.runs_along_depth == is_left ? -1 : 1;
+  }
+  side.transposes = votes > 0;
+  const ir::Node* load = terms.step.definition(side.operands[0].value, ir::Op::load);
+  side.is_cheap =
+      side.operands.size() == 1 && load != nullptr && terms.step.constant(load->operands[0]);
+  return side;
+}
+
 }  // namespace
 
-CpuBlocking cpu_blocking(const ir::Function& step, const analysis::ContractionForm& form,
-                         const plan::Capabilities& device) {
+CpuBlocking cpu_blocking(const ContractionTerms& terms, const plan::Capabilities& device) {
+  const ir::Function& step = terms.step;
+  const analysis::ContractionForm& form = terms.form;
   constexpr std::int64_t carried_bytes = 3 << 20;
+  constexpr std::int64_t long_row = 256;
   const Round round = measure(step, form);
   const ir::Cells& cells = *step.domain;
-  CpuBlocking blocking{.threads = device.lanes * 4 / round.widest};
+  CpuBlocking blocking{.left = side_of(terms, true),
+                       .right = side_of(terms, false),
+                       .threads = device.lanes * 4 / round.widest};
+  // Left operands are broadcast one by one, so their layout matters only to the prefetcher.
+  const bool may_skip_packing = !Extremum::of(terms);
+  const std::int64_t all_left_bytes = form.depth * terms.rows * bytes_of(step, form.left);
+  blocking.reads_left_in_place =
+      may_skip_packing && blocking.left.is_cheap &&
+      (!blocking.left.transposes ||
+       (terms.columns <= long_row && all_left_bytes <= device.last_cache_bytes / 4));
   choose_tile(blocking, round, cells, device.vector_registers);
 
   // A tile's left operands stay in the first cache, and a task's right operands in the second.
@@ -153,6 +183,18 @@ CpuBlocking cpu_blocking(const ir::Function& step, const analysis::ContractionFo
   blocking.depth =
       round_up(ceil_div(form.depth, ceil_div(form.depth, blocking.max_depth)), blocking.threads);
   choose_tasks(blocking, round, cells, form.depth, device.cores);
+
+  const std::int64_t right_bytes = form.depth * terms.columns * bytes_of(step, form.right);
+  blocking.reads_right_in_place =
+      may_skip_packing && blocking.right.is_cheap && !blocking.right.transposes &&
+      terms.columns >= blocking.threads &&
+      (blocking.rows <= 3 * blocking.tile_rows || right_bytes <= device.l1_bytes / 2);
+  // Long rows are read a few at a time, as streams that the hardware can follow.
+  if (blocking.reads_right_in_place && terms.columns > long_row) blocking.depth = 16;
+  blocking.prefetches_left = !blocking.reads_left_in_place && terms.rows > 3 * blocking.tile_rows &&
+                             all_left_bytes > device.l2_bytes / 2;
+  blocking.prefetches_carried =
+      form.depth > blocking.depth && blocking.rows * row_bytes > device.l2_bytes / 4;
   return blocking;
 }
 

@@ -1,12 +1,27 @@
 #pragma once
 
-#include "analysis/contraction.hpp"
 #include "plan/capabilities.hpp"
+#include "schedule/contraction_terms.hpp"
 
 namespace cellwise::schedule {
 
 /// How a contraction is cut up for registers, caches and cores.
 struct CpuBlocking {
+  /// The operands of one side.
+  struct Side {
+    std::vector<ContractionTerms::Operand> operands;
+    std::vector<Type> types;
+    bool transposes = false;  ///< They lie in memory across the way that they are packed.
+    bool is_cheap = false;    ///< One operand, which is a bare load.
+  };
+  Side left;
+  Side right;
+  // For operands that are used too few times to pay for packing.
+  bool reads_left_in_place = false;
+  bool reads_right_in_place = false;
+  bool prefetches_left = false;
+  bool prefetches_carried = false;
+
   int threads = 1;  ///< The lanes of one vector.
 
   // A tile of cells, whose carried values stay in registers.
@@ -29,7 +44,6 @@ struct CpuBlocking {
   std::int64_t tile_columns() const { return std::int64_t{tile_vectors} * threads; }
 };
 
-CpuBlocking cpu_blocking(const ir::Function& step, const analysis::ContractionForm& form,
-                         const plan::Capabilities& device);
+CpuBlocking cpu_blocking(const ContractionTerms& terms, const plan::Capabilities& device);
 
 }  // namespace cellwise::schedule

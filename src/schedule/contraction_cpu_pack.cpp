@@ -43,34 +43,58 @@ void PackedValues::store(Expr index, const Exprs& values) const {
   for (std::size_t i = 0; i < memories_.size(); ++i) b_.store(memories_[i], {index}, values[i]);
 }
 
-void PackedValues::pack(const Block& block, bool transposes) const {
-  if (transposes) {
-    for_vectors(block.minors, [&](Expr minor) {
-      for_vectors(block.majors, [&](Expr major) { pack_square(block, major, minor); });
+void PackedValues::prefetch(Expr index) const {
+  for (const MemoryId memory : memories_) b_.prefetch(memory, {index});
+}
+
+Exprs PackedValues::or_zeros(Expr valid, const Builder::Arm& values) const {
+  return b_.branch(valid, values, [&] {
+    Exprs zeros;
+    for (const MemoryId memory : memories_)
+      zeros.push_back(b_.constant(b_.function()[memory].type, 0));
+    return zeros;
+  });
+}
+
+void PackedValues::pack(const Block& block) const {
+  if (block.transposes) {
+    for_vectors(block.padded_minors, [&](Expr minor) {
+      for_vectors(block.padded_majors, [&](Expr major) { pack_square(block, major, minor); });
     });
   } else {
-    b_.repeat(block.majors, [&](Expr major) {
-      for_vectors(block.minors, [&](Expr minor) {
-        store(block.place(major, minor) + b_.thread(), block.values(major, minor + b_.thread()));
+    b_.repeat(block.padded_majors, [&](Expr major) {
+      for_vectors(block.padded_minors, [&](Expr first) {
+        const Expr minor = first + b_.thread();
+        store(block.place(major, first) + b_.thread(), or_zeros(minor < block.minors, [&] {
+                return block.values(minimum(major, block.majors - 1), minor);
+              }));
       });
     });
   }
   b_.barrier();
 }
 
-// The square is first written as it is read, by a loop, so that the user's code appears once.
 void PackedValues::pack_square(const Block& block, Expr major, Expr minor) const {
   const int threads = b_.header().grid->threads;
   const Expr start = block.place(major, minor) + b_.thread();
   const Expr pitch = block.place(b_.index(1), b_.index(0));
-  b_.repeat(b_.index(threads), [&](Expr i) {
-    store(start + i * pitch, block.values(major + b_.thread(), minor + i));
-  });
-  for (const MemoryId memory : memories_) {
+  const auto line = [&](Expr i) {
+    return or_zeros(major + b_.thread() < block.majors, [&] {
+      return block.values(major + b_.thread(), minimum(minor + i, block.minors - 1));
+    });
+  };
+  // Costly values go through memory, by a loop, so that their code appears once.
+  if (!block.is_cheap)
+    b_.repeat(b_.index(threads), [&](Expr i) { store(start + i * pitch, line(i)); });
+  std::vector<Exprs> square;
+  for (int i = 0; i < threads; ++i) {
+    square.push_back(block.is_cheap ? line(b_.index(i)) : load(start + pitch * i));
+  }
+  for (std::size_t value = 0; value < memories_.size(); ++value) {
     Exprs vectors;
-    for (int i = 0; i < threads; ++i) vectors.push_back(b_.load(memory, {start + pitch * i}));
+    for (const Exprs& values : square) vectors.push_back(values[value]);
     transpose(vectors);
-    for (int i = 0; i < threads; ++i) b_.store(memory, {start + pitch * i}, vectors[i]);
+    for (int i = 0; i < threads; ++i) b_.store(memories_[value], {start + pitch * i}, vectors[i]);
   }
 }
 

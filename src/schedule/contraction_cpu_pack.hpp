@@ -11,17 +11,24 @@ class PackedValues {
 
   ir::Exprs load(ir::Expr index) const;
   void store(ir::Expr index, const ir::Exprs& values) const;
+  void prefetch(ir::Expr index) const;
 
   /// A block of values, and where they go. The minor axis is consecutive within each vector.
   struct Block {
     ir::Expr majors;
     ir::Expr minors;
-    /// Also asked up to the end of a vector that is partly outside the block.
+    /// The block is padded this far with harmless values, and on to the end of a vector.
+    ir::Expr padded_majors;
+    ir::Expr padded_minors;
     std::function<ir::Exprs(ir::Expr major, ir::Expr minor)> values;
     std::function<ir::Expr(ir::Expr major, ir::Expr minor)> place;
+    bool transposes = false;  ///< Values are best computed with lanes along the major axis.
+    bool is_cheap = false;    ///< Their code may be repeated.
   };
-  /// If `transposes`, values are computed with lanes along the major axis.
-  void pack(const Block& block, bool transposes) const;
+  void pack(const Block& block) const;
+
+  /// The values where `valid` holds, and zeros elsewhere.
+  ir::Exprs or_zeros(ir::Expr valid, const ir::Builder::Arm& values) const;
 
  private:
   void pack_square(const Block& block, ir::Expr major, ir::Expr minor) const;
