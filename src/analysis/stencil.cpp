@@ -163,7 +163,8 @@ class StencilFinder {
     std::array<Affine, 2> place{Affine{cells - rows * width}, Affine{rows}};
     for (const auto [atom, coefficient] : offset.terms) {
       const bool is_row = size_[1] > 1 && coefficient / components % width == 0;
-      place[is_row ? 1 : 0].terms.push_back({atom, coefficient / components / (is_row ? width : 1)});
+      place[is_row ? 1 : 0].terms.push_back(
+          {atom, coefficient / components / (is_row ? width : 1)});
     }
     return place;
   }
@@ -180,11 +181,21 @@ class StencilFinder {
         return other ? distance(*other, axis, known, around, depth - 1) : Interval{};
       };
       if (node->op == Op::select) {
+        if (const auto holds = ranges_.decide(node->operands[0], facts)) {
+          return with(*holds ? 1 : 2, facts);
+        }
         return hull(with(1, ranges_.assume(facts, node->operands[0])),
                     with(2, ranges_.assume(facts, node->operands[0], false)));
       }
       if (around && drops_whole_turns(*node, size_[axis])) return with(0, facts);
       if (node->op != Op::min && node->op != Op::max) continue;
+      // Both operands of a mirror's `min` may hang on one choice, which must be made for both.
+      if (const auto condition = open_choice(node->operands[0], facts)) {
+        const auto given = [&](bool holds) {
+          return distance(form, axis, ranges_.assume(facts, *condition, holds), around, depth - 1);
+        };
+        return hull(given(true), given(false));
+      }
       const bool is_least = (node->op == Op::min) == (coefficient > 0);
       if (around) return hull(with(0, facts), with(1, facts));
       const Interval a = with(0, facts);
@@ -197,6 +208,17 @@ class StencilFinder {
     const auto turn = static_cast<double>(size_[axis]);
     const double turns = std::round(straight.low / turn) * turn;
     return {straight.low - turns, straight.high - turns};
+  }
+
+  /// The condition of a `select` that is a term of the value, unless the facts decide it.
+  std::optional<ValueId> open_choice(ValueId value, Facts facts) const {
+    for (const Affine::Term& term : ranges_.affine(value).terms) {
+      const Node* select = step_.definition(term.atom, Op::select);
+      if (select != nullptr && !ranges_.decide(select->operands[0], facts)) {
+        return select->operands[0];
+      }
+    }
+    return std::nullopt;
   }
 
   bool drops_whole_turns(const Node& node, std::int64_t turn) const {

@@ -48,7 +48,8 @@ std::vector<Import> imports_of(const SweptCell& cell, Pair block) {
   for (const auto [plane, i, j] : needed) {
     const Pair away{floor_div(i, block[0]), floor_div(j, block[1])};
     if (away == Pair{}) continue;
-    imports.push_back({{plane, i, j}, {plane, i - away[0] * block[0], j - away[1] * block[1]}, away});
+    imports.push_back(
+        {{plane, i, j}, {plane, i - away[0] * block[0], j - away[1] * block[1]}, away});
   }
   return imports;
 }
@@ -121,7 +122,8 @@ std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilitie
     const int cells = block[0] * block[1];
     const std::vector<Import> imports = imports_of(cell, block);
     const auto registers = cells * (load.state_words + load.steady_words) + std::ssize(imports);
-    if ((is_line && block[1] > 1) || registers > most_registers || cells * load.nodes > most_nodes) {
+    if ((is_line && block[1] > 1) || registers > most_registers ||
+        cells * load.nodes > most_nodes) {
       continue;
     }
     for (int group = 4 * device.lanes; group <= std::min(512, device.max_threads); group *= 2) {
@@ -141,7 +143,9 @@ std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilitie
         const auto exchanged = static_cast<double>(imports.size() + exports.size());
         const double cycles = cycles_of(tiles, cell, load, exchanged, device, sweeps);
         if (const char* knob = getenv("CELLWISE_SWEEPS")) {
-          if (atoi(knob) != ((block[0] * 10 + block[1]) * 100 + group / 32) * 100 + tiles.most_sweeps) continue;
+          if (atoi(knob) !=
+              ((block[0] * 10 + block[1]) * 100 + group / 32) * 100 + tiles.most_sweeps)
+            continue;
         }
         if (cycles < least) std::tie(least, best) = std::pair(cycles, tiles);
       }
@@ -183,7 +187,8 @@ class TileEmitter {
     b_.branch(
         is_inside,
         [&] {
-          emit_tile({b_.bounded(tile[0], first[0], last[0]), b_.bounded(tile[1], first[1], last[1])});
+          emit_tile(
+              {b_.bounded(tile[0], first[0], last[0]), b_.bounded(tile[1], first[1], last[1])});
           return Exprs{};
         },
         [&] {
@@ -197,23 +202,37 @@ class TileEmitter {
   struct Place {
     Pair in_block;
     Point cell;
-    Expr is_owned;
     SweptCell::Preloaded preloaded;
   };
 
+  /// How far a place lies from the first cell that the tile owns.
+  Expr in_tile(int axis, int in_block) const {
+    return thread_[axis] * tiles_.block[axis] + (in_block - tiles_.halo[axis]);
+  }
+
+  Expr position(const Point& tile, int axis, int in_block) const {
+    return tile[axis] * tiles_.owned(axis) + in_tile(axis, in_block);
+  }
+
   Place place_at(const Point& tile, Pair in_block) const {
-    Place place{.in_block = in_block, .is_owned = b_.boolean(true)};
+    const Point cell{cell_.coordinate(position(tile, 0, in_block[0]), 0),
+                     cell_.coordinate(position(tile, 1, in_block[1]), 1)};
+    return {in_block, cell, cell_.preload(cell)};
+  }
+
+  void store(const Point& tile, Pair in_block, std::span<const Expr> values) const {
+    Point cell;
+    Expr is_owned = b_.boolean(true);
     for (const int axis : {0, 1}) {
-      const Expr in_tile = thread_[axis] * tiles_.block[axis] + in_block[axis] - tiles_.halo[axis];
-      const Expr position = tile[axis] * tiles_.owned(axis) + in_tile;
-      place.cell[axis] = cell_.coordinate(position, axis);
+      cell[axis] = position(tile, axis, in_block[axis]);
       // Halos along x are whole blocks, so a row of a block is owned or not as one.
-      const Expr start = axis == 0 ? in_tile - in_block[0] : in_tile;
-      place.is_owned = place.is_owned & (start >= 0) & (start < tiles_.owned(axis)) &
-                       (position < cell_.size[axis]);
+      const Expr start = in_tile(axis, axis == 0 ? 0 : in_block[axis]);
+      is_owned =
+          is_owned & (start >= 0) & (start < tiles_.owned(axis)) & (cell[axis] < cell_.size[axis]);
     }
-    place.preloaded = cell_.preload(place.cell);
-    return place;
+    for (int plane = 0; plane < cell_.planes(); ++plane) {
+      cell_.store(plane, cell, values[plane], is_owned);
+    }
   }
 
   void emit_tile(const Point& tile) {
@@ -229,11 +248,8 @@ class TileEmitter {
     }
     state = b_.loop(b_.index(sweeps_), state,
                     [&](Expr round, const Exprs& last) { return sweep(round, places, last); });
-    auto value = state.begin();
-    for (const Place& place : places) {
-      for (int plane = 0; plane < cell_.planes(); ++plane) {
-        cell_.store(plane, place.cell, *value++, place.is_owned);
-      }
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      store(tile, places[i].in_block, std::span(state).subspan(i * cell_.planes()));
     }
   }
 
