@@ -1,6 +1,7 @@
 // What a condition says about values, and the bounds that follow for an affine form.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/range_solver.hpp"
 
@@ -246,33 +247,39 @@ Interval Ranges::Solver::sum_of_terms(const Affine& form, Facts facts) const {
 /// Improves `best`, a lower bound on sign * form. Taking away a multiple of something nonnegative
 /// leaves a form that is no greater, and whose own bound may be better because atoms cancel.
 double Ranges::Solver::bound(Affine form, int sign, double best, Facts facts) const {
-  const auto take_away = [&](const Affine& nonnegative) {
-    for (const auto& [atom, coefficient] : nonnegative.terms) {
-      const std::int64_t times = sign * form.coefficient(atom) / coefficient;
-      if (times <= 0) continue;
-      std::optional<Affine> rest = add_multiple(form, nonnegative, -sign * times);
-      if (!rest) continue;
-      const Interval range = sum_of_terms(*rest, facts);
-      const double candidate = sign > 0 ? range.low : -range.high;
-      if (candidate <= best) continue;
-      best = candidate;
-      form = std::move(*rest);
-      return;
-    }
-  };
+  constexpr int most_steps = 3;
+  for (int step = 0; step < most_steps; ++step) {
+    std::optional<Affine> improved;
+    const auto take_away = [&](const Affine& nonnegative) {
+      std::int64_t tried = 0;
+      for (const auto& [atom, coefficient] : nonnegative.terms) {
+        const std::int64_t times = sign * form.coefficient(atom) / coefficient;
+        if (times <= 0 || std::exchange(tried, times) == times) continue;
+        std::optional<Affine> rest = add_multiple(form, nonnegative, -sign * times);
+        if (!rest) continue;
+        const Interval range = sum_of_terms(*rest, facts);
+        const double candidate = sign > 0 ? range.low : -range.high;
+        if (candidate <= best) continue;
+        best = candidate;
+        improved = std::move(rest);
+      }
+    };
 
-  for (std::size_t i = 0; i < form.terms.size(); ++i) {
-    const auto [atom, coefficient] = form.terms[i];
-    const auto quotient = as_quotient(atom);
-    if (!quotient || known[at(quotient->first)].range.low < 0) continue;
-    // x - c * (x / c) lies in 0 .. c - 1.
-    auto slack = add_multiple(known[at(quotient->first)].form, Affine::of(atom), -quotient->second);
-    if (slack && sign * coefficient > 0) slack = add_multiple({quotient->second - 1}, *slack, -1);
-    if (slack) take_away(*slack);
+    for (const auto& [atom, coefficient] : form.terms) {
+      const auto quotient = as_quotient(atom);
+      if (!quotient || known[at(quotient->first)].range.low < 0) continue;
+      // x - c * (x / c) lies in 0 .. c - 1.
+      auto slack =
+          add_multiple(known[at(quotient->first)].form, Affine::of(atom), -quotient->second);
+      if (slack && sign * coefficient > 0) slack = add_multiple({quotient->second - 1}, *slack, -1);
+      if (slack) take_away(*slack);
+    }
+    for_each(facts, head(facts).form_marks & marks(form), [&](const Fact& fact) {
+      if (fact.kind == Fact::Kind::nonnegative) take_away(fact.form);
+    });
+    if (!improved) break;
+    form = std::move(*improved);
   }
-  for_each(facts, head(facts).form_marks & marks(form), [&](const Fact& fact) {
-    if (fact.kind == Fact::Kind::nonnegative) take_away(fact.form);
-  });
   return best;
 }
 

@@ -82,6 +82,10 @@ Ranges::Facts Ranges::Solver::walk(ir::RegionId region, Facts facts) {
       facts = assume(facts, node.operands[0], false);
     } else if (is_computed(node.op)) {
       define_result(node, facts);
+      if (node.op == Op::bounded) {
+        facts = assume_less(facts, node.operands[1], node.operands[0], false, true);
+        facts = assume_less(facts, node.operands[0], node.operands[2], false, true);
+      }
     } else {
       for (const ir::RegionId nested : node.regions) {
         for (const ValueId parameter : function[nested].parameters) {

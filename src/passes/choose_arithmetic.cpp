@@ -44,7 +44,7 @@ class ArithmeticChooser : public Rewriter {
 
   Expr power(const Node& node) {
     const auto constant = source.constant(node.operands[1]);
-    if (!constant) return {};
+    if (!constant) return power_of_two(node);
     const double exponent = constant->as_double();
     const Expr x = mapped(node.operands[0]);
     const bool fast = source.math == Math::fast && x.type() == Type::f32;
@@ -65,6 +65,21 @@ class ArithmeticChooser : public Rewriter {
     // pow gives 0 for -0 and infinity for -infinity, where sqrt gives -0 and NaN.
     const Expr is_lowest = equal(x, -std::numeric_limits<double>::infinity());
     return builder.apply(Op::abs, {builder.select(is_lowest, x, result)});
+  }
+
+  /// 2 to a whole power, exactly, as the product of two halves that are normal numbers.
+  Expr power_of_two(const Node& node) {
+    const auto base = source.constant(node.operands[0]);
+    const Node* exponent = source.definition(node.operands[1], Op::convert);
+    if (!base || base->as_double() != 2 || exponent == nullptr) return {};
+    const Expr given = mapped(exponent->operands[0]);
+    if (given.type() != Type::whole && given.type() != Type::i32) return {};
+    const Expr bits = minimum(maximum(given.to(Type::i32), -1100), 1100);
+    const auto two_to = [&](Expr n) {
+      return builder.bitcast((n + 1023).to(Type::i64) << 52, Type::f64);
+    };
+    const Expr power = two_to(bits >> 1) * two_to(bits - (bits >> 1));
+    return builder.select(equal(given, given), power, given.to(Type::f64)).to(base->type);
   }
 
   /// What a square root is the root of.

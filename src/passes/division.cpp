@@ -7,7 +7,7 @@ namespace cellwise::passes {
 
 using namespace ir;
 
-Expr divide_by_multiplying(Op op, Expr dividend, std::uint32_t divisor) {
+Expr divide_by_multiplying(Op op, Expr dividend, std::uint64_t divisor) {
   const int bits = std::bit_width(divisor - 1);
   if (std::has_single_bit(divisor))
     return op == Op::div ? dividend >> bits : dividend & (divisor - 1);

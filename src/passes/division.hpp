@@ -4,8 +4,9 @@
 
 namespace cellwise::passes {
 
-/// The quotient or remainder (`op`) of a 32-bit integer that is not negative by a constant of at
-/// least 2, without dividing. It stays fast when its constants become a program's arguments.
-ir::Expr divide_by_multiplying(ir::Op op, ir::Expr dividend, std::uint32_t divisor);
+/// The quotient or remainder (`op`) by a constant of at least 2, without dividing, so that it stays
+/// fast when constants become a program's arguments. The dividend is not negative, and has 32 bits
+/// unless the divisor is a power of two.
+ir::Expr divide_by_multiplying(ir::Op op, ir::Expr dividend, std::uint64_t divisor);
 
 }  // namespace cellwise::passes

@@ -35,6 +35,12 @@ class TestFinder {
     return std::move(tests_);
   }
 
+  std::vector<LoopTest> find_in(ValueId condition, bool wanted) {
+    require(condition, wanted, Place::middle, false, 0);
+    std::erase_if(tests_, [](const LoopTest& test) { return test.place == Place::next; });
+    return std::move(tests_);
+  }
+
  private:
   /// Whether the exit gives these values, for all the results that are used.
   bool gives(const Node& exit, std::span<const ValueId> values) const {
@@ -107,6 +113,11 @@ class TestFinder {
 std::vector<LoopTest> tests_of(const Function& function, const analysis::Uses& uses,
                                const Node& loop) {
   return TestFinder(function, uses, loop).find();
+}
+
+std::vector<LoopTest> tests_in(const Function& function, const analysis::Uses& uses,
+                               const Node& loop, ValueId condition, bool wanted) {
+  return TestFinder(function, uses, loop).find_in(condition, wanted);
 }
 
 }  // namespace cellwise::passes

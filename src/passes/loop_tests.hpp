@@ -27,4 +27,8 @@ struct LoopTest {
 std::vector<LoopTest> tests_of(const ir::Function& function, const analysis::Uses& uses,
                                const ir::Node& loop);
 
+/// The tests that must pass for a condition in the loop's body to be `wanted`.
+std::vector<LoopTest> tests_in(const ir::Function& function, const analysis::Uses& uses,
+                               const ir::Node& loop, ir::ValueId condition, bool wanted);
+
 }  // namespace cellwise::passes

@@ -79,7 +79,7 @@ class AccessLowering : public Rewriter {
     const bool below = range.low <= -1;
     const bool above = range.high >= end;
     Expr index = given;
-    if (is_float(type)) {
+    if (is_float(type) && !range.is_exact()) {
       // Saturating keeps an index outside, and float to i32 is the cheap conversion.
       const bool is_short =
           size <= INT32_MAX && (!keeps_value || source.boundary == Boundary::clamp);
@@ -87,7 +87,7 @@ class AccessLowering : public Rewriter {
       if (range.may_be_nan) {
         index = builder.select(equal(given, given), index, builder.constant(index.type(), -1));
       }
-    } else if (below || above) {
+    } else if (below || above || is_float(type)) {
       index = given.to(Type::i64);
     }
     Expr inside = builder.boolean(true);

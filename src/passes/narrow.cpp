@@ -280,6 +280,14 @@ class Narrowing : public Rewriter {
         [&] { return run_region(node.regions[1], {}, types); });
   }
 
+  Expr rounds(ValueId count) {
+    const Interval counts = range(count);
+    const Expr given = as(count, type_for(counts, source.type(count)));
+    // The distance between two i32, as along a row of a sparse matrix, needs all 32 bits.
+    const bool is_distance = given.type() == Type::i64 && counts.low < 0 && counts.high < 0x1p32;
+    return is_distance ? maximum(given, 0).to(Type::u32) : given;
+  }
+
   Exprs loop(const Node& node) {
     const Region& body = source[node.regions[0]];
     std::vector<Type> types;
@@ -287,9 +295,12 @@ class Narrowing : public Rewriter {
       const Interval all = hull(ranges_[node.results[i]], ranges_[body.parameters[i + 1]]);
       types.push_back(type_for(all, source.type(node.results[i])));
     }
-    const Type counter = type_for(range(node.operands[0]), source.type(node.operands[0]));
+    const Expr count = rounds(node.operands[0]);
+    const Type counter = count.type();
     const std::vector<Type> received = joined({counter}, types);
-    Node made{.op = Op::loop, .flags = node.flags, .operands = ids_of(as(node.operands, received))};
+    Node made{.op = Op::loop,
+              .flags = node.flags,
+              .operands = ids_of(joined({count}, as(std::span(node.operands).subspan(1), types)))};
 
     const std::vector<Type> outer = std::exchange(carried_, types);
     const std::array parameters{received, joined(types, types), std::vector<Type>{}};

@@ -34,21 +34,22 @@ auto if_changed(Pass pass, Then then) {
   };
 }
 
+Function narrow_and_clean(Function function) {
+  return through(std::move(function), remove_dead_code, narrow, clean);
+}
+
+Function shape_loops(Function function) {
+  return through(std::move(function), hoist, if_changed(close_inductions, clean),
+                 if_changed(tighten_loops, narrow_and_clean));
+}
+
 Function optimize(Function step) {
-  const auto promote_again = if_changed(promote_locals, [](Function function) {
-    return through(std::move(function), remove_dead_code, narrow, clean);
-  });
-  const auto after_unrolling = [&](const Function& function) {
-    return promote_again(clean(function));
+  const auto flatten = if_changed(flatten_branches, clean);
+  const auto after_unrolling = [&](const Function& unrolled) {
+    return through(clean(unrolled), if_changed(promote_locals, narrow_and_clean), flatten, hoist);
   };
-  return through(std::move(step), promote_locals, remove_dead_code, narrow, clean, hoist,
-                 if_changed(close_inductions, clean), if_changed(unroll, after_unrolling),
-                 if_changed(flatten_branches,
-                            [](const Function& function) {
-                              return through(clean(function), hoist,
-                                             if_changed(close_inductions, clean));
-                            }),
-                 remove_dead_code);
+  return through(std::move(step), promote_locals, narrow_and_clean, flatten, shape_loops,
+                 if_changed(unroll, after_unrolling), remove_dead_code);
 }
 
 std::vector<plan::Buffer> buffers_of(const Function& canonical, const plan::Signature& signature) {

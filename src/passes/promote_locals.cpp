@@ -133,8 +133,9 @@ class Promotion : public LoopExtender {
     if (node.op == Op::load) {
       return {builder.select(first, get(variable), builder.constant(get(variable).type(), 0))};
     }
-    current_[variable] = node.op == Op::write
-                             ? first
+    current_[variable] = node.op == Op::write ? first
+                         : raises_flag(source, node)
+                             ? get(variable) | first
                              : builder.select(first, mapped(node.operands[1]), get(variable));
     return {};
   }

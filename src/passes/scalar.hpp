@@ -27,6 +27,7 @@ ir::Function lower_guards(ir::Function function, const ir::Memory& status);
 ir::Function narrow(ir::Function function);
 ir::Function simplify(const ir::Function& function);
 ir::Function close_inductions(ir::Function function);
+ir::Function tighten_loops(ir::Function function);
 ir::Function unroll(ir::Function function);
 ir::Function flatten_branches(ir::Function function);
 ir::Function hoist(ir::Function function);

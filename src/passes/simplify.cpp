@@ -69,6 +69,7 @@ class Simplifier : public Rewriter {
     if (node.op == Op::loop) return loop(node, operands);
     if (!is_arithmetic(node.op) || node.flags.approximate) return copy(node, operands);
 
+    if (const Expr choice = choose_constants(node, operands); choice.defined()) return {choice};
     Expr result;
     if (node.op == Op::select) {
       result = select(operands[0], operands[1], operands[2]);
@@ -78,6 +79,25 @@ class Simplifier : public Rewriter {
       result = of_integers(node, operands);
     }
     return result.defined() ? Exprs{result} : copy(node, operands);
+  }
+
+  /// f(c ? 1 : 0) is c ? f(1) : f(0).
+  Expr choose_constants(const Node& node, Exprs operands) {
+    const Function& made = builder.function();
+    const Node* choice = definition(operands[0], Op::select);
+    if (choice == nullptr || is_math_function(node.op) || node.op == Op::select) return {};
+    const auto is_constant = [&](ValueId value) { return made.constant(value).has_value(); };
+    const std::vector<ValueId> parts = choice->operands;
+    if (!is_constant(parts[1]) || !is_constant(parts[2]) ||
+        !std::all_of(operands.begin() + 1, operands.end(), is_constant)) {
+      return {};
+    }
+    const auto arm = [&](int which) {
+      operands[0] = builder[parts[which]];
+      return copy(node, operands)[0];
+    };
+    const Expr if_true = arm(1);
+    return select(builder[parts[0]], if_true, arm(2));
   }
 
   Exprs loop(const Node& node, Exprs operands) {
@@ -99,6 +119,8 @@ class Simplifier : public Rewriter {
         arm = builder[inner->operands[side]];
     }
     if (if_true.type() == Type::boolean) {
+      if (if_true.id == condition.id) if_true = builder.boolean(true);
+      if (if_false.id == condition.id) if_false = builder.boolean(false);
       if (if_true.integer())
         return *if_true.integer() != 0 ? condition | if_false : negate(condition) & if_false;
       if (if_false.integer())
@@ -151,6 +173,14 @@ class Simplifier : public Rewriter {
                                  std::abs(std::frexp(constant->as_double(), &exponent)) == 0.5 &&
                                  std::abs(exponent) < 100;
     if (node.op == Op::div && by_power_of_two) return x * (1 / constant->as_double());
+    if (node.op == Op::rem && by_power_of_two && exponent > 0) {
+      // Each step is exact, and a remainder of 0 takes the dividend's sign.
+      const Expr number = x.type() == Type::whole ? x.to(Type::f64) : x;
+      const double divisor = constant->as_double();
+      const Expr rest = number - builder.apply(Op::trunc, {number * (1 / divisor)}) * divisor;
+      return x.type() == Type::whole ? rest.to(Type::whole)
+                                     : builder.select(equal(rest, 0), x * 0, rest);
+    }
     return {};
   }
 
@@ -186,6 +216,10 @@ class Simplifier : public Rewriter {
   Expr connective(const Node& node, const Exprs& operands) {
     const bool neutral = node.op == Op::bit_and;
     for (const int side : {0, 1}) {
+      const Node* nested = definition(operands[side], node.op);
+      if (nested != nullptr && std::ranges::count(nested->operands, operands[1 - side].id) > 0) {
+        return operands[side];
+      }
       const Node* other = source.definition(node.operands[1 - side]);
       if (other == nullptr || !is_comparison(other->op)) continue;
       const auto facts = ranges_.assume(ranges_.before(node), node.operands[side], neutral);
@@ -216,7 +250,7 @@ class Simplifier : public Rewriter {
     const Type type = operands[0].type();
     const std::int64_t divisor = operands[1].integer().value_or(0);
     const Interval dividends = range(node, 0);
-    if (divisor < 2 || divisor > INT32_MAX || dividends.low < 0) return {};
+    if (divisor < 2 || divisor > std::int64_t{1} << 32 || dividends.low < 0) return {};
     const auto size = static_cast<double>(divisor);
     if (dividends.high < size) return node.op == Op::div ? builder.constant(type, 0) : operands[0];
 
@@ -257,7 +291,7 @@ class Simplifier : public Rewriter {
     const bool is_cheaper =
         byte_size(dividend.type()) == 4 || std::has_single_bit(static_cast<std::uint64_t>(divisor));
     if (!source.grid || !is_cheaper) return binary(op, dividend, divisor);
-    return divide_by_multiplying(op, dividend, static_cast<std::uint32_t>(divisor));
+    return divide_by_multiplying(op, dividend, static_cast<std::uint64_t>(divisor));
   }
 
   analysis::Ranges ranges_;

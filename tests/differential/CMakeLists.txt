@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(test_differential ${sources})
+set_target_properties(test_differential PROPERTIES RUNTIME_OUTPUT_DIRECTORY ..)
+target_link_libraries(test_differential PRIVATE test_support)
+add_test(NAME differential COMMAND test_differential --gtest_brief=1)
