@@ -33,6 +33,8 @@ const std::vector<Pattern> irregular{
     [](Expr x, Expr n) { return x & n; },
     [](Expr x, Expr n) { return (x + 8) ^ (n - 36); },
     [](Expr x, Expr n) { return x | n; },
+    [](Expr x, Expr) { return x ^ 5; },
+    [](Expr x, Expr) { return (x.to(Type::f32) * 1.1).to(Type::i32); },
     [](Expr x, Expr n) { return x.builder->select(x < n, x + 7, x - n); },
     [](Expr x, Expr n) { return x.builder->select(x < 3, 2 - x, minimum(x, n)); },
     [](Expr x, Expr) { return (x + 100).to(Type::i8).to(Type::i64) + 128; },

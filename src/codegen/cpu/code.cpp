@@ -189,6 +189,22 @@ void Code::when(Reg condition, const std::function<void()>& body, Odds odds) {
   move_to(after);
 }
 
+Reg Code::choose(Reg condition, const std::function<Reg()>& if_true,
+                 const std::function<Reg()>& if_false, Odds odds) {
+  Block yes = new_block();
+  Block no = new_block();
+  Block after = new_block();
+  branch(condition, yes, no, odds);
+  move_to(yes);
+  const Variable result(if_true());
+  jump(after);
+  move_to(no);
+  result.set(if_false());
+  jump(after);
+  move_to(after);
+  return result.get();
+}
+
 void Code::for_each_lane(Reg mask, const std::function<void(Reg)>& body) {
   if (mask.width() == 1) return when(mask, [&] { body(zero(Type::i32)); });
   LLVMTypeRef bits = LLVMIntTypeInContext(context, mask.width());

@@ -136,6 +136,9 @@ class Code {
   void branch(Reg condition, Block if_true, Block if_false, Odds odds = Odds::unknown);
   void jump_if(Reg condition, Block block);
   void when(Reg condition, const std::function<void()>& body, Odds odds = Odds::unknown);
+  /// Both sides give a value of one type and width.
+  Reg choose(Reg condition, const std::function<Reg()>& if_true,
+             const std::function<Reg()>& if_false, Odds odds = Odds::unknown);
   /// Runs `body` on the position (i32) of each true lane, lowest first.
   void for_each_lane(Reg mask, const std::function<void(Reg)>& body);
 

@@ -170,7 +170,9 @@ class Emitter {
       case Op::thread: return define(node.results, {group_.thread(type())});
       case Op::opaque: return define(node.results, {operand(0)});
       case Op::shuffle: return define(node.results, {group_.shuffle(operand(0), operand(1))});
-      case Op::load: return define(node.results, {memory().load(operand(1), operand(0), mask_)});
+      case Op::load:
+        return define(node.results, {memory().load(operand(1), operand(0), mask_,
+                                                   !variance_.varies_with_data(node.operands[1]))});
       case Op::store:
         streams_ |= node.flags.streaming;
         return memory().store(operand(2), operand(1), operand(0), mask_, node.flags.streaming);

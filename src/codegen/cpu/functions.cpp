@@ -125,12 +125,10 @@ Reg math_function(Op op, const std::vector<Reg>& operands, bool approximate) {
   const std::optional<Attempt> attempt = elementary(op, operands);
   if (!attempt) return from_library(op, operands);
   if (!attempt->failed) return attempt->value;
-  const Variable result(attempt->value);
-  operands[0].code->when(
+  return operands[0].code->choose(
       attempt->failed->any(),
-      [&] { result.set(attempt->failed->select(from_library(op, operands), attempt->value)); },
-      Code::Odds::unlikely);
-  return result.get();
+      [&] { return attempt->failed->select(from_library(op, operands), attempt->value); },
+      [&] { return attempt->value; }, Code::Odds::unlikely);
 }
 
 // While the quotient is an exact whole number, it is right or one too large, and the multiply-add

@@ -145,8 +145,8 @@ Reg Memory::read_strided(Pointer from, int step, Reg mask) const {
 // No processor gathers bytes. The aligned word around one is always on the same page.
 Reg Memory::gather(Reg index, Reg mask) const {
   const int size = byte_size(stored_);
-  const bool has_gather = code_.target.isa == Isa::avx2 || code_.target.isa == Isa::avx512;
-  if (size >= 4 || !has_gather) return code_.gather(address(index), stored_, mask);
+
+  if (size >= 4 || !code_.target.has_gather()) return code_.gather(address(index), stored_, mask);
   const int per_word = 4 / size;
   const Reg skew = code_.address_of(base_) & 3;
   const Reg element = (index & (per_word - 1)) + (skew / size).cast(index.type);
@@ -154,6 +154,32 @@ Reg Memory::gather(Reg index, Reg mask) const {
   Pointer words = code_.element(code_.element(base_, Type::u8, -skew), Type::u32, word);
   const Reg shift = (element & (per_word - 1)).cast(Type::u32) * (8 * size);
   return (code_.gather(words, Type::u32, mask) >> shift).cast(stored_);
+}
+
+// Indices that are computed from the cell, as in resampling or a butterfly, often fall in just two
+// aligned registers. Each of those holds a wanted element, so it is on a page that may be read.
+Reg Memory::gather_nearby(Reg index, Reg mask) const {
+  const int width = index.width();
+  if (!code_.target.has_gather() || width != code_.target.lanes() || byte_size(stored_) != 4 ||
+      index.type != Type::i32) {
+    return gather(index, mask);
+  }
+  const Reg element = index + (code_.address_of(base_) >> 2 & (width - 1)).cast(Type::i32);
+  const auto is_beside = [&](int lane) {
+    return (element ^ element.lane(lane)).bitcast(Type::u32) < width;
+  };
+  const auto from_register_of = [&](int lane) {
+    Pointer first =
+        code_.element(address(index.lane(lane)), stored_, -(element.lane(lane) & (width - 1)));
+    const char* permute = width == 16 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd";
+    const Reg words = code_.load(first, Type::i32, width);
+    return words.with(code_.intrinsic(permute, {}, {words.ref, element.ref})).bitcast(stored_);
+  };
+  const Reg is_low = is_beside(0);
+  return code_.choose(
+      (mask & (is_low | is_beside(width - 1))).all(),
+      [&] { return is_low.select(from_register_of(0), from_register_of(width - 1)); },
+      [&] { return gather(index, mask); });
 }
 
 Lanes Memory::load_even(const Progression& index, const Mask& mask) const {
@@ -167,11 +193,12 @@ Lanes Memory::load_even(const Progression& index, const Mask& mask) const {
   });
 }
 
-Lanes Memory::load(const Lanes& index, const Lanes& wanted, const Mask& mask) const {
+Lanes Memory::load(const Lanes& index, const Lanes& wanted, const Mask& mask,
+                   bool is_computed) const {
   const bool unmasked = is_private_and_valid(index, wanted, mask);
   if (wanted.is_uniform() && !wanted.is_true() && !unmasked) {
     return group_.choose(wanted.scalar(),
-                         [&] { return Values{load(index, code_.truth(), mask)}; })[0];
+                         [&] { return Values{load(index, code_.truth(), mask, is_computed)}; })[0];
   }
   const Mask active =
       unmasked ? Mask{code_.truth()}
@@ -183,7 +210,13 @@ Lanes Memory::load(const Lanes& index, const Lanes& wanted, const Mask& mask) co
     return Values{group_.select(wanted, value, code_.zero(stored_))};
   };
   const Lanes value = by_pattern(where, even, [&] {
-    return Values{group_.map([&](int part) { return gather(where[part], active.lanes[part]); })};
+    const bool may_cluster = is_computed &&
+                             (!where.progression || std::abs(where.progression->step) <= 2) &&
+                             declaration_.role != ir::Role::local;
+    return Values{group_.map([&](int part) {
+      return may_cluster ? gather_nearby(where[part], active.lanes[part])
+                         : gather(where[part], active.lanes[part]);
+    })};
   })[0];
   return group_.map([&](int part) { return value[part].cast(declaration_.type); });
 }

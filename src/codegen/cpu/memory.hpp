@@ -15,7 +15,8 @@ class Memory {
   /// A local memory holds each element for all threads in a row.
   Memory(const Group& group, const ir::Memory& declaration, Pointer base);
 
-  Lanes load(const Lanes& index, const Lanes& wanted, const Mask& mask) const;
+  /// `is_computed` says that no data decides how the index differs between threads.
+  Lanes load(const Lanes& index, const Lanes& wanted, const Mask& mask, bool is_computed) const;
   void store(const Lanes& index, const Lanes& value, const Lanes& wanted, const Mask& mask,
              bool streaming) const;
   /// Each thread stores consecutive elements from its index on, as many as the index's step.
@@ -39,6 +40,7 @@ class Memory {
   Reg read(Pointer from, int width, Reg mask) const;
   Reg read_strided(Pointer from, int step, Reg mask) const;
   Reg gather(Reg index, Reg mask) const;
+  Reg gather_nearby(Reg index, Reg mask) const;
   Lanes load_even(const Progression& index, const Mask& mask) const;
   void write_strided(Pointer to, int step, Reg value, Reg mask) const;
   void store_even(const Progression& index, const Lanes& value, const Mask& mask,

@@ -19,6 +19,7 @@ struct Target {
   int lanes() const { return register_bytes / 4; }
   /// Whether a mask lives in a register of its own kind, and masking an access costs nothing.
   bool has_mask_registers() const { return isa == Isa::avx512; }
+  bool has_gather() const { return isa == Isa::avx2 || isa == Isa::avx512; }
 };
 
 /// The best that this processor runs. CELLWISE_CPU_ISA (sse2, avx2 or avx512) sets a ceiling.
