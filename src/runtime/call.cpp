@@ -198,7 +198,7 @@ void call_kernel_into(const Callee& callee, const Call& call, std::span<void* co
         return reinterpret_cast<std::uintptr_t>(data) % 64 == 0;
       });
   auto [placement, variant] = place(*callee.definition, call, {.aligned = aligned});
-  bool direct_is_safe = is_host(*placement.device) && !callee.definition->has_targets();
+  bool overlaps = false;
   for (std::size_t index = 0; index < destinations.size(); ++index) {
     const Result& result = variant->results[index];
     const auto address = reinterpret_cast<std::uintptr_t>(destinations[index]);
@@ -206,10 +206,11 @@ void call_kernel_into(const Callee& callee, const Call& call, std::span<void* co
       check_host_array({destinations[index], result.type, result.shape},
                        fmt::format("destination {} of {}", index + 1, callee.definition->title()));
     }
-    direct_is_safe =
-        direct_is_safe && !overlaps_an_argument(call, destinations[index], result.bytes);
+    overlaps = overlaps || overlaps_an_argument(call, destinations[index], result.bytes);
   }
-  if (DirectCall direct(callee, call, *variant); direct_is_safe && direct.bind_arguments()) {
+  const bool may_be_direct =
+      is_host(*placement.device) && !callee.definition->has_targets() && !overlaps;
+  if (DirectCall direct(callee, call, *variant); may_be_direct && direct.bind_arguments()) {
     for (std::size_t index = 0; index < destinations.size(); ++index) {
       direct.bind_result(index, destinations[index]);
     }
@@ -220,6 +221,7 @@ void call_kernel_into(const Callee& callee, const Call& call, std::span<void* co
   std::vector<Array> results(destinations.size());
   {
     const TaskPtr task = make_task(callee, call, placement, std::move(variant), true);
+    if (!overlaps) task->destinations = destinations;
     defer(task, task->variant->results, results);
   }
   settle(results);

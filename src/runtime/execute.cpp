@@ -9,6 +9,7 @@
 #include "runtime/settings.hpp"
 #include "runtime/statistics.hpp"
 #include "runtime/status.hpp"
+#include "runtime/streaming.hpp"
 
 namespace cellwise::runtime {
 namespace {
@@ -125,16 +126,6 @@ BlockPtr block_to_update(const Array& array, device::Device& device, bool may_be
   return copy;
 }
 
-std::exception_ptr diagnose_task(const Task& task, const StatusWords& status) {
-  std::vector<BlockPtr> blocks;
-  std::vector<Address> arguments;
-  for (const Array& array : task.arrays) {
-    blocks.push_back(array.storage()->on(device::cpu_device()));
-    arguments.push_back(blocks.back()->at(array.offset() * byte_size(array.type())));
-  }
-  return diagnose(*task.definition, *task.variant, arguments, task.scalars, status);
-}
-
 /// What is known about the chains that share a key.
 struct FusedChain {
   double seconds_lost = 0;  ///< To running it call by call, so far.
@@ -171,6 +162,7 @@ void run_alone(const TaskPtr& task) {
   }
   Routine& routine = task->variant->routine();
   device::Device& device = routine.device();
+  if (must_stream(*task)) return run_streamed(*task);
   const bool checks_now = task->run_alone || is_host(device);
   const auto status = prepare_status({&task, 1}, routine, checks_now);
   if (!status) return;
@@ -198,7 +190,7 @@ void run_alone(const TaskPtr& task) {
   if (!checks_now) {
     execution.run_logged(scalars, *status, {{task}, std::move(boards)});
   } else if (const auto failure = execution.run_checked(scalars, boards)) {
-    task->fail(diagnose_task(*task, *failure));
+    task->fail(diagnose(*task, *failure));
   }
 }
 
@@ -225,6 +217,7 @@ bool run_fused(const Chain& chain) {
       fused->routine = std::make_unique<Routine>(fused_plan(chain), device);
     }
     Routine& routine = *fused->routine;
+    if (is_too_large(chain, routine)) return false;
     const auto status = prepare_status(chain.tasks(), routine, is_host(device));
     if (!status) return true;
 

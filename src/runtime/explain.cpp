@@ -11,6 +11,7 @@
 #include "runtime/execute.hpp"
 #include "runtime/keeping.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/streaming.hpp"
 
 namespace cellwise::runtime {
 namespace {
@@ -117,6 +118,12 @@ std::string explain_joined(std::span<const TaskPtr> joined, std::span<const Task
         fmt::format("{}, cells {}", definition.title(), to_string(task->variant->signature.shape)));
     const std::string placement = describe(task->placement);
     if (std::ranges::count(placements, placement) == 0) placements.push_back(placement);
+    if (must_stream(*task)) {
+      account.transfers.push_back(fmt::format(
+          "{} does not fit in {}, so it is cut into blocks that stream from and to the host",
+          definition.title(), bytes_text(capacity(*task->placement.device))));
+      continue;
+    }
     for (int slot = 0; slot < std::ssize(task->arrays); ++slot) {
       whereabouts.read(task->arrays[slot], definition.title_of(slot), *task->placement.device,
                        account);

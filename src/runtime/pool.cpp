@@ -190,6 +190,14 @@ std::int64_t capacity(const device::Device& device) {
   return limit > 0 && !is_host(device) ? std::min(limit, all) : all;
 }
 
+bool fits(const device::Device& device, std::span<const std::int64_t> sizes, std::int64_t more) {
+  for (const std::int64_t bytes : sizes) {
+    if (rounded_size(bytes) > largest_block(device)) return false;
+    more += rounded_size(bytes);
+  }
+  return more <= capacity(device);
+}
+
 void require_room(std::int64_t bytes, const device::Device* device) {
   const device::Device& host = device::cpu_device();
   if (bytes <= capacity(host) || (device != nullptr && bytes <= largest_block(*device))) return;

@@ -37,6 +37,8 @@ BlockPtr allocate(device::Device& device, std::int64_t bytes);
 std::int64_t rounded_size(std::int64_t bytes);
 /// The most that the device's blocks may add up to, under the memory limit.
 std::int64_t capacity(const device::Device& device);
+/// Whether blocks of these sizes, and `more` bytes of others, could be on the device together.
+bool fits(const device::Device& device, std::span<const std::int64_t> sizes, std::int64_t more);
 /// Throws unless an array of this size could be held by the host or by the device, which may be
 /// null.
 void require_room(std::int64_t bytes, const device::Device* device);

@@ -86,6 +86,16 @@ std::exception_ptr diagnose(const Definition& definition, const Variant& variant
           .because("an index or divisor there depends on how a fraction was rounded"));
 }
 
+std::exception_ptr diagnose(const Task& task, const StatusWords& status) {
+  std::vector<BlockPtr> blocks;
+  std::vector<device::Address> arguments;
+  for (const Array& array : task.arrays) {
+    blocks.push_back(array.storage()->on(device::cpu_device()));
+    arguments.push_back(blocks.back()->at(array.offset() * byte_size(array.type())));
+  }
+  return diagnose(*task.definition, *task.variant, arguments, task.scalars, status);
+}
+
 StatusLog& StatusLog::of(device::Device& device) {
   return logs().try_emplace(&device, StatusLog(device)).first->second;
 }

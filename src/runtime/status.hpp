@@ -17,6 +17,8 @@ inline bool reports_error(const StatusWords& status) {
 std::exception_ptr diagnose(const Definition& definition, const Variant& variant,
                             std::span<const device::Address> arguments,
                             std::span<const Scalar> scalars, const StatusWords& status);
+/// The same for a task, whose arguments it fetches.
+std::exception_ptr diagnose(const Task& task, const StatusWords& status);
 
 /// The runs on one device, other than the host, whose statuses have not been fetched. It keeps
 /// their tasks, and so their inputs, for a bounded number of runs and bytes. It belongs to whoever

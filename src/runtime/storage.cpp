@@ -113,6 +113,10 @@ void Storage::make_host_copy() {
 
 BlockPtr Storage::on(device::Device& device) {
   std::unique_lock lock(mutex_);
+  if (state_ == State::failed) std::rethrow_exception(error_);
+  if (state_ == State::pending) {
+    throw Error(ErrorCode::internal, "an array was used before it was computed");
+  }
   if (is_host(device)) {
     make_host_copy();
     return host_;
@@ -139,6 +143,7 @@ void Storage::read(void* destination, std::int64_t offset, std::int64_t count) {
   std::unique_lock lock(mutex_);
   const BlockPtr block = host_ ? host_ : remote_;
   lock.unlock();
+  if (block && block->pool == nullptr && block->data() + offset == destination) return;
   if (block) {
     download(destination, *block, offset, count);
   } else {

@@ -45,6 +45,8 @@ struct Task {
   std::vector<Array> arrays;
   std::vector<Scalar> scalars;
   std::vector<std::weak_ptr<Storage>> results;
+  /// If not empty, host memory in which the results are wanted, and may be computed.
+  std::span<void* const> destinations;
   /// In a loop's round, what is not a plain call is kept as the way to do it to other `arrays`.
   std::function<std::vector<Array>(std::span<const Array>)> redo;
 
