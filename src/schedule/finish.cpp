@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "ir/offset.hpp"
 #include "ir/rewriter.hpp"
 #include "passes/pipeline.hpp"
 
@@ -34,22 +35,8 @@ class Flatten : public Rewriter {
     if (!is_access(node)) return copy(node);
     Exprs operands = mapped(node.operands);
     operands.resize(operands.size() - node.indices().size());
-    operands.push_back(offset(source[node.memory], mapped(node.indices())));
+    operands.push_back(element_offset(builder, source[node.memory], mapped(node.indices())));
     return copy(node, operands);
-  }
-
-  Expr offset(const Memory& memory, const Exprs& indices) {
-    const Shape strides = memory.effective_strides();
-    const bool is_flat = std::ssize(indices) != memory.shape.rank();
-    if (is_flat && strides == memory.shape.dense_strides()) return indices[0];
-    const Shape dense = memory.shape.dense_strides();
-    Expr total = builder.index(0);
-    for (int axis = 0; axis < strides.rank(); ++axis) {
-      const Expr index = is_flat ? indices[0].to(Type::i64) / dense[axis] % memory.shape[axis]
-                                 : indices[axis].to(Type::i64);
-      total = total + index * strides[axis];
-    }
-    return total;
   }
 
   std::vector<MemoryId> flat_;

@@ -8,6 +8,7 @@
 #include "ir/inliner.hpp"
 #include "schedule/map_interior.hpp"
 #include "schedule/map_profile.hpp"
+#include "schedule/map_transposed.hpp"
 
 namespace cellwise::schedule {
 namespace {
@@ -180,10 +181,16 @@ Tiling gpu_tiling(const Context& context, const MapProfile& profile) {
   return {interior, {columns * ceil_div(lines, down), threads}, emit};
 }
 
+bool is_worth_transposing(const MapProfile& profile) {
+  return !profile.transposed.empty() && profile.transposed.size() <= 3 && !profile.has_loop &&
+         profile.local_bytes == 0 && std::min(profile.cells[0], profile.cells[1]) >= 64;
+}
+
 }  // namespace
 
 void schedule_map(Context& context) {
   const MapProfile profile = profile_of(context.function);
+  if (is_worth_transposing(profile)) return schedule_transposed_map(context, profile.transposed);
   const Tiling tiling =
       context.device.is_cpu() ? cpu_tiling(context, profile) : gpu_tiling(context, profile);
   const Shell shell(profile.cells, tiling.interior);

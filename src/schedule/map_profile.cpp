@@ -86,8 +86,11 @@ class Profiler {
     };
     if (!varies(0)) return;
     const Memory& memory = step_[node.memory];
-    profile_.widest_element = std::max(profile_.widest_element, byte_size(memory.type));
     if (std::abs(steps[0]) > 4) profile_.is_contiguous = false;
+    if (std::abs(steps[0]) >= 16 && std::abs(steps[1]) == 1 && memory.role == Role::input &&
+        node.parent == RegionId::body) {
+      profile_.transposed.push_back(node.result());
+    }
     const int rank = memory.shape.rank();
     const std::int64_t pitch =
         steps[1] != 0 || rank < 2 ? steps[1] : memory.effective_strides()[rank - 2];

@@ -18,12 +18,13 @@ struct MapProfile {
   int most_carried = 0;   ///< By nested loops at once, in 32-bit words.
   std::int64_t local_bytes = 0;
   std::int64_t output_bytes = 0;
-  int widest_element = 1;  ///< Of those that neighbouring cells access side by side, in bytes.
 
   bool is_repeatable = true;  ///< Running a cell twice does no harm.
   bool shares_rows = false;   ///< Cells read elements that the cells above and below read too.
   bool rows_aligned = true;   ///< Rows that are accessed in order keep one alignment.
   bool is_contiguous = true;  ///< No access strides or scatters as x moves.
+  /// Top-level loads of inputs that stride as x moves, but are contiguous along y.
+  std::vector<ir::ValueId> transposed;
 };
 
 MapProfile profile_of(const ir::Function& step);

@@ -57,6 +57,19 @@ TEST_P(Map, RunsElementwiseCellsAsOneRow) {
   }
 }
 
+TEST_P(Map, ReadsATransposedInputThroughTiles) {
+  const ir::Function source = ir::parse(R"(func boundary=zero {
+    @a = input 0 f32[?, ?, ?]  @out = output 1 f32[]
+    %x = cell 0  %y = cell 1  %z = cell 2
+    %across = read @a %z, %x, %y  %own = read @a %z, %y, %x  %d = sub %across, %own
+    result @out %d
+  })");
+  for (const Shape& shape : {Shape{1, 128, 128}, Shape{3, 67, 201}}) {
+    const testing::Call call{shape, {Data::random(Type::f32, shape, 4)}};
+    EXPECT_EQ(run(device(), source, call), interpret(source, call)) << to_string(shape);
+  }
+}
+
 TEST_P(Map, VisitsEachScatteringCellOnce) {
   const ir::Function source = ir::parse(R"(func {
     @visits = target 0 i32[?, ?]
