@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/evaluate.hpp"
+
 namespace cellwise::analysis {
 namespace {
 
@@ -312,6 +314,17 @@ class Prover {
 
 Accumulation prove_accumulation(const ir::Function& function, const Node& loop) {
   return Prover(function, loop).prove();
+}
+
+Scalar identity_of(Op op, Type type) {
+  switch (op) {
+    case Op::add: return Scalar::of(-0.0).to(type);
+    case Op::mul: return Scalar::of(1).to(type);
+    case Op::min: return ir::highest(type);
+    case Op::max: return ir::lowest(type);
+    case Op::bit_and: return Scalar::of(-1).to(type);
+    default: return Scalar::of(0).to(type);
+  }
 }
 
 }  // namespace cellwise::analysis

@@ -36,4 +36,7 @@ struct Accumulation {
 /// that the function's rules forbid.
 Accumulation prove_accumulation(const ir::Function& function, const ir::Node& loop);
 
+/// The value that `op` combines with any other to give that other.
+Scalar identity_of(ir::Op op, Type type);
+
 }  // namespace cellwise::analysis

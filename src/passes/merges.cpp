@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/accumulation.hpp"
-#include "ir/evaluate.hpp"
 #include "ir/rewriter.hpp"
 #include "passes/dead_code.hpp"
 
@@ -16,17 +15,6 @@ using ir::Exprs;
 using ir::Node;
 using ir::Op;
 using Kind = Accumulator::Kind;
-
-Scalar identity_of(Op op, Type type) {
-  switch (op) {
-    case Op::add: return Scalar::of(-0.0).to(type);
-    case Op::mul: return Scalar::of(1).to(type);
-    case Op::min: return ir::highest(type);
-    case Op::max: return ir::lowest(type);
-    case Op::bit_and: return Scalar::of(-1).to(type);
-    default: return Scalar::of(0).to(type);
-  }
-}
 
 Expr beats(Op op, Expr challenger, Expr best) {
   return op == Op::min ? challenger < best : challenger > best;
@@ -95,7 +83,7 @@ struct Monoid {
   Exprs identity(ir::Builder& builder, const std::vector<Type>& types) const {
     Exprs values;
     for (const Accumulator& rule : rules) {
-      values.push_back(builder.constant(identity_of(rule.op, types[values.size()])));
+      values.push_back(builder.constant(analysis::identity_of(rule.op, types[values.size()])));
     }
     // The initial values have round -1, and must win a tie with the identity.
     for (const int slot : stamped) {

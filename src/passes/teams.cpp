@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace cellwise::passes {
 namespace {
@@ -62,20 +63,30 @@ bool prefers_rounds(const ir::Cells& cells, std::int64_t rounds, const analysis:
 
 /// A loop to share out, and the lines of cells that each need it.
 struct Task {
+  Task(const analysis::Loops& loops, const ir::Node& loop)
+      : lines(*loops.step.domain),
+        rounds(loops.most_rounds(loop)),
+        work(loops.work(loop)),
+        costs(loops.read_costs(loop)),
+        is_only_loop(analysis::loops_in(loops.step).size() == 1) {}
+
+  std::int64_t count() const { return ir::count(lines); }
+  /// How many rounds may be written out side by side.
+  int copies(int most) const {
+    constexpr double most_nodes = 512;
+    return power_of_two(std::llround(most_nodes * static_cast<double>(rounds) / work), most);
+  }
+
   ir::Cells lines;
   std::int64_t rounds;
   double work;  ///< Of the loop, for one line.
   analysis::ReadCosts costs;
-
-  std::int64_t count() const { return ir::count(lines); }
-  std::int64_t cpu_tasks_repaid() const {
-    return static_cast<std::int64_t>(std::min(work * static_cast<double>(count()), 1e15)) /
-           cpu_task_work;
-  }
+  bool is_only_loop;
 };
 
 Teams cpu_teams(const Task& task, bool along_rounds, const Capabilities& device) {
-  const std::int64_t tasks = std::min(cpu_tasks, task.cpu_tasks_repaid());
+  const double repaid = task.work * static_cast<double>(task.count()) / cpu_task_work;
+  const auto tasks = static_cast<std::int64_t>(std::min<double>(cpu_tasks, repaid));
   if (along_rounds) {
     const int size = power_of_two(std::max<std::int64_t>(task.rounds / 4, 8), cpu_threads(device));
     return {.size = size,
@@ -85,38 +96,66 @@ Teams cpu_teams(const Task& task, bool along_rounds, const Capabilities& device)
   }
   const int axis = cheapest_axis(task.lines, task.costs);
   const int lanes = power_of_two(task.lines[axis], cpu_threads(device));
-  const std::int64_t strip = task.costs.walks_columns && axis == 0 ? cpu_strip : lanes;
-  const std::int64_t groups =
-      task.count() / task.lines[axis] * ((task.lines[axis] - 1) / strip + 1);
-  return {
-      .per_group = lanes, .axis = axis, .parts = parts_within(tasks / groups, task.rounds / 64)};
+  const bool streams = task.costs.walks_columns && axis == 0;
+  const std::int64_t strips = (task.lines[axis] - 1) / (streams ? cpu_strip : lanes) + 1;
+  const std::int64_t groups = task.count() / task.lines[axis] * strips;
+  return {.per_group = lanes,
+          .axis = axis,
+          .parts = parts_within(tasks / groups, task.rounds / 64),
+          .run = streams ? task.copies(4) : 1};
 }
 
-/// Each thread takes at least `least_share` rounds.
-Teams gpu_teams(const Task& task, bool along_rounds, int least_share, const Capabilities& device) {
-  const std::int64_t wanted = resident_threads(device) / task.count();
+/// Widens a CPU's groups into strips, so that a matrix is read row by row. That changes no order.
+void widen_to_strips(Teams& teams, const Task& task, const Capabilities& device) {
+  if (teams.size > 1 || teams.axis != 0 || !task.costs.walks_columns || !task.is_only_loop) return;
+  const std::int64_t others = task.count() / task.lines[0] * teams.parts;
+  const std::int64_t for_cores = (device.cores - 1) / others + 1;
+  const std::int64_t strips = ((task.lines[0] - 1) / (cpu_strip * for_cores) + 1) * for_cores;
+  teams.turns = static_cast<int>((task.lines[0] - 1) / (strips * teams.per_group) + 1);
+}
+
+/// Each thread takes at least `least_share` rounds, and serves `turns` lines.
+Teams gpu_teams(const Task& task, bool along_rounds, int least_share, int turns,
+                const Capabilities& device) {
+  const std::int64_t wanted = resident_threads(device) * turns / task.count();
   const std::int64_t most = task.rounds / least_share;
-  Teams teams{.adjacent = along_rounds};
+  Teams teams{.adjacent = along_rounds, .turns = turns};
   if (along_rounds) {
     teams.axis = longest_axis(task.lines);
-    teams.size =
-        power_of_two(std::max<std::int64_t>({most / 4, std::min<std::int64_t>(wanted, most),
-                                             std::min<std::int64_t>(task.rounds / 2, 8)}),
-                     std::min(wanted > gpu_group ? 512 : gpu_group, device.max_threads));
+    const std::int64_t sector = std::min<std::int64_t>(task.rounds / 2, 8);
+    teams.size = power_of_two(std::max({most / 4, std::min(wanted, most), sector}),
+                              std::min(wanted > gpu_group ? 512 : gpu_group, device.max_threads));
   } else {
     teams.axis = cheapest_axis(task.lines, task.costs);
     // Narrower groups reach more multiprocessors, down to the 32 bytes that memory hands out.
-    const int width = power_of_two(std::max<std::int64_t>(task.count() * 2 / device.cores, 8), 32);
-    teams.per_group = power_of_two(task.lines[teams.axis], std::min(width, device.max_threads));
+    const std::int64_t width = std::max<std::int64_t>(task.count() * 2 / device.cores, 8) / turns;
+    teams.per_group = power_of_two(std::min(task.lines[teams.axis] / turns, width),
+                                   std::min(32, device.max_threads));
     teams.size = power_of_two(std::min(wanted, most), largest_group(device) / teams.per_group);
   }
   const int filling = std::min(gpu_group, device.max_threads) / teams.size;
-  teams.per_group = std::max(teams.per_group, power_of_two(task.lines[teams.axis], filling));
+  teams.per_group =
+      std::max(teams.per_group, power_of_two(task.lines[teams.axis] / turns, filling));
   // A second launch pays only where the first would leave most of the device idle for long.
   const std::int64_t parts = wanted / teams.size;
   if (parts >= 4 && task.work / teams.size >= 512) {
     teams.parts = parts_within(parts, most / teams.size);
   }
+  return teams;
+}
+
+Teams gpu_reduction(const Task& task, bool along_rounds, const Capabilities& device) {
+  // Several cells a thread share the reads that they have in common.
+  const bool shares_reads = !along_rounds && task.costs.has_common_reads &&
+                            task.costs.along_axis[0] < task.costs.along_loop &&
+                            !task.costs.walks_columns && task.rounds >= 64 &&
+                            cheapest_axis(task.lines, task.costs) == 0;
+  const int turns =
+      shares_reads ? power_of_two(task.lines[0] / (32 * device.cores), task.copies(4)) : 1;
+  Teams teams = gpu_teams(task, along_rounds, 8, turns, device);
+  const int rounds = power_of_two(task.rounds / teams.size / teams.parts, task.copies(16) / turns);
+  teams.run = along_rounds ? std::min(rounds, 4) : 1;
+  teams.batch = rounds / teams.run;
   return teams;
 }
 
@@ -128,13 +167,13 @@ bool prefers_rounds(const analysis::Loops& loops, const ir::Node& loop) {
 
 std::optional<plan::Reduction> reduction_for(const analysis::Loops& loops, const ir::Node& loop,
                                              const Capabilities& device) {
-  const Task task{*loops.step.domain, loops.most_rounds(loop), loops.work(loop),
-                  loops.read_costs(loop)};
+  const Task task(loops, loop);
   const bool along_rounds = prefers_rounds(task.lines, task.rounds, task.costs);
-  const Teams teams = device.is_cpu() ? cpu_teams(task, along_rounds, device)
-                                      : gpu_teams(task, along_rounds, 8, device);
-  const bool streams_rows = device.is_cpu() && task.costs.walks_columns && task.rounds >= 64;
-  if (teams.size == 1 && teams.parts == 1 && teams.axis == 0 && !streams_rows) return {};
+  Teams teams = device.is_cpu() ? cpu_teams(task, along_rounds, device)
+                                : gpu_reduction(task, along_rounds, device);
+  if (device.is_cpu()) widen_to_strips(teams, task, device);
+  const bool takes_turns = teams.turns > 1 && task.rounds >= 32;
+  if (teams.size == 1 && teams.parts == 1 && teams.axis == 0 && !takes_turns) return {};
   return plan::Reduction{teams};
 }
 
@@ -156,35 +195,41 @@ std::optional<plan::Rows> rows_for(const ir::Cells& cells, std::int64_t rounds,
                             std::min(device.max_threads, 1024));
   teams.per_group =
       power_of_two(rows[teams.axis], std::min(gpu_group, device.max_threads) / teams.size);
+  teams.run = cells[0] % 4 == 0 && width >= 4 * teams.size ? 4 : 1;
+  teams.batch = 32 / teams.run;
   return plan::Rows{teams};
 }
 
 plan::Scan scan_for(const analysis::Loops& loops, const ir::Node& loop, int axis,
                     const Capabilities& device) {
-  Task task{*loops.step.domain, loops.most_rounds(loop), loops.work(loop), {}};
+  Task task(loops, loop);
   task.lines[axis] = 1;
   // The stores decide: there are as many of them as there are rounds.
-  task.costs.along_axis = {1, 16, 16};
-  task.costs.walks_columns = true;
+  task.costs = {.along_axis = {1, 16, 16}, .walks_columns = true};
   const bool along_rounds = loop.is_regroupable_loop() && task.lines[0] < (device.is_cpu() ? 4 : 8);
+  // Each round is written out with the rest of a cell.
+  const int copies = power_of_two(1024 / std::ssize(loops.step.nodes), task.copies(16));
 
-  plan::Scan scan{.axis = axis};
+  Teams teams;
   if (device.is_cpu()) {
-    scan.teams = cpu_teams(task, along_rounds, device);
-    scan.teams.size = std::min(scan.teams.size, device.lanes);
-    scan.run = along_rounds ? 1 : 4;
+    teams = cpu_teams(task, along_rounds, device);
+    teams.size = std::min(teams.size, device.lanes);
+    teams.run = 1;
     // Parts read everything twice, so narrow strips are the better way to make tasks.
-    if (task.count() >= (along_rounds ? 4 : 256)) scan.teams.parts = 1;
+    if (task.count() >= (along_rounds ? 4 : 256)) teams.parts = 1;
   } else {
-    scan.run = along_rounds ? 4 : 16;
-    scan.teams = gpu_teams(task, along_rounds, scan.run, device);
-    if (task.count() / scan.teams.per_group >= device.cores / 2) scan.teams.parts = 1;
+    const int run = std::min(copies, along_rounds ? 4 : 16);
+    teams = gpu_teams(task, along_rounds, run, 1, device);
+    teams.run = run;
+    teams.batch = teams.parts > 1 ? copies / run : 1;
+    if (task.count() / teams.per_group >= device.cores / 2) teams.parts = 1;
   }
   if (!loop.is_regroupable_loop()) {
-    scan.teams.size = 1;
-    scan.teams.parts = 1;
+    teams.size = 1;
+    teams.parts = 1;
   }
-  return scan;
+  if (device.is_cpu()) widen_to_strips(teams, task, device);
+  return {axis, teams};
 }
 
 }  // namespace cellwise::passes

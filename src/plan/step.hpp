@@ -33,7 +33,10 @@ struct Teams {
   int per_group = 1;       ///< A power of two, no more than the cells along `axis`.
   int axis = 0;            ///< The teams of a group take neighbouring cells along this.
   bool adjacent = false;   ///< Neighbouring threads are of one team, not of neighbouring teams.
-  std::int64_t parts = 1;  ///< Groups that each take a run of the rounds.
+  std::int64_t parts = 1;  ///< Groups that each take a stretch of the rounds.
+  int run = 1;             ///< The neighbouring rounds that a thread takes at a time.
+  int batch = 1;           ///< The runs whose reads a thread starts together.
+  int turns = 1;           ///< The cells along `axis` that a team serves in turn, batch by batch.
 };
 
 /// The one top-level loop that has merge regions has a constant count, and threads share it.
@@ -52,7 +55,6 @@ struct Rows {
 struct Scan {
   int axis = 0;
   Teams teams;
-  int run = 1;  ///< The neighbouring rounds that a thread takes at a time.
 };
 
 /// Cells update small targets atomically, so each group collects its own updates first.

@@ -1,0 +1,131 @@
+// Each member of a team runs the loop's own round over its share, from the identity, and the team
+// merges what they get. With several parts, a first launch leaves a total for each part, and a
+// second merges those in the same way.
+#include "schedule/reduction.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "analysis/loops.hpp"
+
+namespace cellwise::schedule {
+
+using ir::Expr;
+using ir::Exprs;
+using ir::Node;
+
+namespace {
+
+Exprs place_of(Expr part, const Line& line) {
+  return {part, line.cell[2], line.cell[1], line.cell[0]};
+}
+
+Exprs team_total(const Crew& crew, Line& line, const Node& loop, const Exprs& running) {
+  return crew.team.total(running, line.merge(loop), loop.flags.ordered);
+}
+
+void merge_with_initial(Crew& crew, const Node& loop) {
+  crew.update([&](Line& line, const Exprs& running) {
+    return line.merge(loop)(line.initial(loop), team_total(crew, line, loop, running));
+  });
+}
+
+void finish_cells(Crew& crew, const Node& loop) {
+  crew.update([&](Line& line, const Exprs& results) {
+    line.finish(line.code.bind(loop.results, results), equal(crew.team.member, 0));
+    return results;
+  });
+}
+
+/// Teams for merging the totals of parts, which are few.
+plan::Teams merging_teams(const plan::Teams& teams, const plan::Capabilities& device) {
+  const auto most = static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(teams.parts)));
+  return {.size = device.is_cpu() ? 1 : std::min(teams.size, most),
+          .per_group = teams.per_group,
+          .axis = teams.axis,
+          .adjacent = teams.adjacent,
+          .batch = 4};
+}
+
+}  // namespace
+
+std::int64_t stretch_for(const plan::Teams& teams, std::int64_t rounds) {
+  return round_up(ceil_div(rounds, teams.parts), teams.size * teams.run * teams.batch);
+}
+
+PartTotals::PartTotals(Context& context, const Node& loop, const ir::Cells& lines,
+                       const plan::Teams& teams, std::int64_t stretch, std::int64_t count,
+                       std::int64_t first)
+    : loop_(loop) {
+  for (const ir::ValueId result : loop.results) {
+    totals_.push_back(context.scratch(context.function.type(result),
+                                      {teams.parts, lines[2], lines[1], lines[0]}));
+  }
+  context.launch("parts", grid_for(lines, teams), [&](ir::Builder& builder) {
+    Crew crew(builder, context.device, context.function, lines, teams);
+    const bool is_even = first == 0 && teams.parts * stretch <= count;
+    const Expr start = crew.part * stretch + first;
+    const Expr begin = first < 0 ? maximum(start, 0) : start;
+    const Expr rounds =
+        is_even ? builder.index(stretch) : maximum(minimum(start + stretch, count) - begin, 0);
+    crew.start(loop, true);
+    crew.deal(rounds, loop.flags.ordered, [&](Line& line, Expr index, const Exprs& running) {
+      return line.round(loop, begin + index, running);
+    });
+    crew.update([&](Line& line, const Exprs& running) {
+      const Exprs total = team_total(crew, line, loop, running);
+      for (std::size_t i = 0; i < total.size(); ++i) {
+        builder.store(builder.declare(as_output(totals_[i])), place_of(crew.part, line), total[i],
+                      line.is_own & equal(crew.team.member, 0));
+      }
+      return total;
+    });
+  });
+}
+
+void PartTotals::start(Crew& crew, Expr parts) const {
+  ir::Builder& builder = *parts.builder;
+  crew.start(loop_, true);
+  crew.deal(parts, loop_.flags.ordered, [&](Line& line, Expr part, const Exprs& running) {
+    Exprs total;
+    for (const ir::Memory& memory : totals_) {
+      total.push_back(builder.load(builder.declare(as_input(memory)), place_of(part, line)));
+    }
+    return line.merge(loop_)(running, total);
+  });
+  merge_with_initial(crew, loop_);
+}
+
+void schedule_reduction(Context& context, const plan::Reduction& reduction) {
+  const ir::Function& step = context.function;
+  const std::vector<const Node*> loops = analysis::regroupable_loops(step);
+  const Node& loop = *loops.at(0);
+  const std::int64_t count = step.integer(loop.operands[0]).value();
+  const std::int64_t stretch = stretch_for(reduction.teams, count);
+  plan::Teams teams = reduction.teams;
+  teams.parts = ceil_div(count, stretch);
+
+  if (teams.parts == 1) {
+    context.launch("reduce", grid_for(*step.domain, teams), [&](ir::Builder& builder) {
+      Crew crew(builder, context.device, step, *step.domain, teams);
+      crew.start(loop, teams.size > 1);
+      crew.deal(builder.index(count), loop.flags.ordered,
+                [&](Line& line, Expr index, const Exprs& running) {
+                  return line.round(loop, index, running);
+                });
+      if (teams.size > 1) merge_with_initial(crew, loop);
+      finish_cells(crew, loop);
+    });
+    return;
+  }
+
+  const PartTotals totals(context, loop, *step.domain, teams, stretch, count);
+  const plan::Teams merging = merging_teams(teams, context.device);
+  context.launch("merge", grid_for(*step.domain, merging), [&](ir::Builder& builder) {
+    Crew crew(builder, context.device, step, *step.domain, merging);
+    totals.start(crew, builder.index(teams.parts));
+    finish_cells(crew, loop);
+  });
+}
+
+}  // namespace cellwise::schedule

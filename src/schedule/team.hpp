@@ -1,0 +1,45 @@
+// Threads that combine their values: through shuffles as far as those reach, and then through
+// shared memory. Every thread of the group must reach these together.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "plan/capabilities.hpp"
+#include "plan/step.hpp"
+
+namespace cellwise::schedule {
+
+using Merge = std::function<ir::Exprs(const ir::Exprs& earlier, const ir::Exprs& later)>;
+
+class Team {
+ public:
+  Team(ir::Builder& builder, const plan::Capabilities& device, const plan::Teams& teams);
+
+  /// The merge of all members' values, for every member. It must not stand in a loop.
+  ir::Exprs total(ir::Exprs values, const Merge& merge, bool ordered) const;
+
+  struct Prefix {
+    ir::Exprs before;  ///< Of the members before this one.
+    ir::Exprs total;
+  };
+  Prefix scan(ir::Exprs values, const Merge& merge, const ir::Exprs& identity) const;
+
+  const ir::Expr member;  ///< Which of its team this thread is.
+  const ir::Expr seat;    ///< Which of its group's teams it belongs to.
+
+ private:
+  /// The values of the member at this place among those that shuffles reach.
+  ir::Exprs shuffled(const ir::Exprs& values, ir::Expr place) const;
+  /// Goes on from totals over `reach_` members. `before` may be empty, if it is not wanted.
+  Prefix through_memory(Prefix prefix, const Merge& merge, const ir::Exprs& identity) const;
+
+  ir::Builder& builder_;
+  plan::Teams teams_;
+  int stride_;    ///< Between the threads of neighbouring members.
+  int subgroup_;  ///< The threads that a shuffle spans.
+  int reach_;     ///< The neighbouring members that it spans.
+};
+
+/// One of two lists of values, chosen by a condition.
+ir::Exprs select_each(ir::Expr condition, const ir::Exprs& if_true, const ir::Exprs& if_false);
+
+}  // namespace cellwise::schedule

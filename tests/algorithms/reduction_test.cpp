@@ -1,0 +1,137 @@
+#include <cmath>
+
+#include "algorithms/cases.hpp"
+
+namespace cellwise::testing {
+namespace {
+
+using ir::Op;
+
+/// The place of the least element. The data has many ties.
+Expr arg_min(Cell& c, Op test) {
+  return c.loop(c.n(), {c.number(100), c.index(-1)}, [&](Expr k, const Exprs& best) -> Exprs {
+    return c.branch(
+        binary(test, c.a(k), best[0]), [&] { return Exprs{c.a(k), k}; }, [&] { return best; });
+  })[1];
+}
+
+TEST_P(Algorithms, SumsIntoOneCell) {
+  const auto sum = [](Cell& c) { return c.sum(c.n(), [&](Expr k) { return c.a(k); }); };
+  expect("map", {{1}, {floats({0})}, sum});
+  expect("reduction", {{1}, {floats({37})}, sum});
+  expect("reduction", {{1}, {floats({200'003})}, sum});
+  expect("reduction", {{1}, {with(with(floats({999}), 3, INFINITY), 998, -INFINITY)}, sum});
+}
+
+TEST_P(Algorithms, ReducesRowsAndColumns) {
+  expect("reduction", {{37}, {floats({37, 301})}, [](Cell& c) {
+                         return c.fold(c.n(1), c.x.to(Type::f32),
+                                       [&](Expr k, Expr sum) { return sum - c.a(c.x, k); });
+                       }});
+  expect("reduction", {{301}, {with(floats({523, 301}), 4000, NAN), floats({523}, 2)}, [](Cell& c) {
+                         return c.fold(c.n(), c.b(c.x), [&](Expr k, Expr best) {
+                           return minimum(best, c.b(k) + c.a(k, c.x));
+                         });
+                       }});
+}
+
+TEST_P(Algorithms, ReducesWithAnyTeams) {
+  expect_with_teams({{.size = 8, .adjacent = true, .parts = 3, .run = 2, .batch = 2},
+                     {.size = 4, .per_group = 8, .batch = 4, .turns = 2},
+                     {.per_group = 4, .parts = 5, .run = 4, .turns = 5}},
+                    {{21}, {floats({21, 203})}, [](Cell& c) {
+                       return c.sum(c.n(1), [&](Expr k) { return c.a(c.x, k) * k.to(Type::f32); }) +
+                              1;
+                     }});
+}
+
+TEST_P(Algorithms, CarriesSeveralAccumulatorsUnderConditions) {
+  expect("reduction", {{1}, {integers({1001})}, [](Cell& c) {
+                         const Exprs totals = c.loop(
+                             c.n(), {c.number(0), c.number(3), c.number(5), c.boolean(false)},
+                             [&](Expr k, const Exprs& t) -> Exprs {
+                               const Expr v = c.a(k);
+                               return {c.select(v > 2, t[0] + 1, t[0]), t[1] * (v | 1), t[2] ^ v,
+                                       c.select(t[3], c.boolean(true), equal(v, 16))};
+                             });
+                         return totals[0] + totals[1] + totals[2] * 4096 + totals[3].to(Type::i32);
+                       }});
+}
+
+TEST_P(Algorithms, BreaksTiesAsWritten) {
+  for (const Op test : {Op::lt, Op::le}) {
+    const auto kernel = [=](Cell& c) { return arg_min(c, test); };
+    expect("reduction", {{1}, {with(floats({3001}), 0, NAN)}, kernel});
+    expect("reduction", {{1}, {integers({3001})}, kernel});
+  }
+}
+
+TEST_P(Algorithms, KeepsTheStartWhereNothingBeatsIt) {
+  const auto from_first = [](Cell& c) {
+    return c.loop(c.n(1), {c.b(c.x), c.index(-7)}, [&](Expr k, const Exprs& best) -> Exprs {
+      const Expr wins = c.a(c.x, k) > best[0];
+      return {c.select(wins, c.a(c.x, k), best[0]), c.select(wins, k, best[1])};
+    })[1];
+  };
+  const Data starts(std::vector<float>{NAN, 16, INFINITY, -INFINITY}, {4});
+  expect("reduction", {{4}, {floats({4, 500}), starts}, from_first});
+}
+
+TEST_P(Algorithms, FindsTheLastMatch) {
+  expect("reduction", {{3}, {integers({3, 700})}, [](Cell& c) {
+                         return c.fold(c.n(1), c.index(-1), [&](Expr k, Expr found) {
+                           return c.select(equal(c.a(c.x, k), c.x.to(Type::i32) * 9), k, found);
+                         });
+                       }});
+}
+
+TEST_P(Algorithms, SplitsNestedLoops) {
+  expect("reduction, reduction",
+         {{1}, {floats({67, 131})}, [](Cell& c) {
+            return c.fold(c.n(0), c.number(5), [&](Expr i, Expr outer) {
+              return c.fold(c.n(1), outer, [&](Expr j, Expr sum) { return sum + c.a(i, j); });
+            });
+          }});
+  expect("reduction, reduction",
+         {{1}, {floats({67, 131})}, [](Cell& c) {
+            return c.loop(c.n(0), {c.number(99), c.index(0)}, [&](Expr i, const Exprs& outer) {
+              return c.loop(c.n(1), outer, [&](Expr j, const Exprs& best) -> Exprs {
+                const Expr wins = c.a(i, j) < best[0];
+                return {c.select(wins, c.a(i, j), best[0]), c.select(wins, i * 1000 + j, best[1])};
+              });
+            })[1];
+          }});
+}
+
+TEST_P(Algorithms, LeavesNearMissesOfAReduction) {
+  const auto fold = [](const std::function<Expr(Cell&, Expr, Expr)>& next) {
+    return [=](Cell& c) {
+      return c.fold(c.n(), c.number(0), [&](Expr k, Expr last) { return next(c, c.a(k), last); });
+    };
+  };
+  const std::vector<Data> data{with(floats({500}), 400, NAN)};
+  const std::vector<Data> plain{floats({500})};
+  expect_left_alone("running value",
+                    {{1}, plain, fold([](Cell&, Expr v, Expr sum) { return v - sum; })});
+  expect_left_alone(
+      "two different ways",
+      {{1}, plain, fold([](Cell&, Expr v, Expr sum) { return maximum(sum + v, 0); })});
+  expect_left_alone(
+      "NaN",
+      {{1}, data, fold([](Cell& c, Expr v, Expr best) { return c.select(best > v, best, v); })});
+  expect_left_alone("stop early", {{1}, plain, fold([](Cell& c, Expr v, Expr sum) {
+                                     c.exit(sum > 50, {sum});
+                                     return sum + v;
+                                   })});
+  expect_left_alone(
+      "strict", {{1}, plain, fold([](Cell&, Expr v, Expr sum) { return sum + v; }), Math::strict});
+  expect_left_alone("best so far",
+                    {{1}, plain, [](Cell& c) {
+                       return c.loop(c.n(), {c.number(0), c.index(0)}, [&](Expr k, const Exprs& t) {
+                         return Exprs{t[0] + c.a(k), c.select(c.a(k) > t[0], k, t[1])};
+                       })[1];
+                     }});
+}
+
+}  // namespace
+}  // namespace cellwise::testing

@@ -1,0 +1,103 @@
+// Work that cells share: along a row, between rows and columns, and in a scatter's bins.
+#include <cmath>
+
+#include "algorithms/cases.hpp"
+#include "passes/pipeline.hpp"
+
+namespace cellwise::testing {
+namespace {
+
+/// The shape of a softmax, with a function that is exact on whole numbers.
+Expr soft_row(Cell& c) {
+  const Expr top =
+      c.fold(c.n(1), c.number(-50), [&](Expr k, Expr best) { return maximum(best, c.a(c.y, k)); });
+  const auto weight = [&](Expr k) {
+    return c.apply(ir::Op::round_even, {c.apply(ir::Op::exp2, {(c.a(c.y, k) - top) + 8})});
+  };
+  return weight(c.x) / c.sum(c.n(1), weight);
+}
+
+TEST_P(Algorithms, SharesTheLoopsOfARow) {
+  expect("shared rows", {{19, 37}, {with(floats({19, 37}), 40, NAN)}, soft_row});
+  const Case longer{{3, 203}, {floats({3, 203})}, soft_row};
+  expect("shared rows", longer);
+  expect_with_teams({{.size = 8, .per_group = 2, .axis = 1, .adjacent = true, .run = 4},
+                     {.size = 16, .axis = 1, .adjacent = true, .run = 4, .batch = 4}},
+                    longer);
+}
+
+TEST_P(Algorithms, SharesUnderStrictMath) {
+  expect("reduction, map, map", {{5, 90}, {floats({5, 90})}, soft_row, Math::strict});
+}
+
+TEST_P(Algorithms, SharesTheLoopOfAColumn) {
+  expect("reduction, map", {{300, 3}, {floats({300, 3})}, [](Cell& c) {
+                              return c.a(c.y, c.x) -
+                                     c.sum(c.n(), [&](Expr k) { return c.a(k, c.x); });
+                            }});
+}
+
+TEST_P(Algorithms, ReportsABadReadInASharedLoop) {
+  const Case test{{9, 70}, {floats({9, 70})}, [](Cell& c) {
+                    return c.sum(c.n(1) + 1, [&](Expr k) { return c.a(c.y, k); });
+                  }};
+  EXPECT_THROW(run(device(), test.source(), test.call()), Error);
+}
+
+TEST_P(Algorithms, FindsContractions) {
+  const std::vector<Data> data{floats({17, 21}), floats({21, 19}, 2)};
+  expect("contraction", {{17, 19}, data, [](Cell& c) {
+                           return c.fold(c.n(1), c.number(INFINITY), [&](Expr k, Expr best) {
+                             return minimum(best, c.a(c.y, k) + c.b(k, c.x));
+                           });
+                         }});
+  expect("contraction", {{17 * 19}, data, [](Cell& c) {
+                           return c.sum(
+                               c.n(1), [&](Expr k) { return c.a(c.x / 19, k) * c.b(k, c.x % 19); });
+                         }});
+  expect("contraction", {{17, 2, 19}, data, [](Cell& c) {
+                           return c.sum(c.n(1), [&](Expr k) {
+                             return c.a(c.z, k) * (c.b(k, c.x) + c.y.to(Type::f32));
+                           });
+                         }});
+  expect("contraction, contraction",
+         {{17, 19}, data, [](Cell& c) {
+            const Expr dot = c.sum(c.n(1), [&](Expr k) { return c.a(c.y, k) * c.b(k, c.x); });
+            return dot + c.sum(c.n(1), [&](Expr k) {
+              return c.apply(ir::Op::abs, {c.a(c.y, k) - c.b(k, c.x)});
+            });
+          }});
+}
+
+TEST_P(Algorithms, ComputesAHiddenLayerOnce) {
+  expect("contraction, contraction",
+         {{12, 20}, {floats({12, 20}), floats({20, 20}, 2)}, [](Cell& c) {
+            return c.sum(c.n(1), [&](Expr j) {
+              const Expr hidden = c.sum(c.n(1), [&](Expr k) { return c.a(c.y, k) * c.b(k, j); });
+              return maximum(hidden, 0) * c.b(j, c.x);
+            });
+          }});
+}
+
+TEST_P(Algorithms, FillsPrivateBins) {
+  const ir::Function source = ir::parse(R"(
+    func {
+      @values = input 0 i32[?]
+      @counts = target 1 i32[?]
+      @highest = target 2 f32[?]
+      %x = cell 0 : i64
+      %value = read @values %x
+      %bin = add %value, 16:i32
+      write @counts add 1:i32, %bin
+      %place = convert %x : f32
+      write @highest max %place, %bin
+    })");
+  const Call call{{20'011}, {integers({20'011}), integers({35}, 2), floats({35})}};
+  const plan::Plan plan = passes::make_plan(passes::canonicalize(source),
+                                            signature_of(source, call), device().capabilities());
+  EXPECT_TRUE(std::holds_alternative<plan::Scatter>(plan.steps.at(0).pattern));
+  EXPECT_EQ(run(device(), plan, source, call), interpret(source, call));
+}
+
+}  // namespace
+}  // namespace cellwise::testing
