@@ -8,6 +8,7 @@
 #include "runtime/devices.hpp"
 #include "runtime/evaluate.hpp"
 #include "runtime/layout.hpp"
+#include "runtime/mailbox.hpp"
 #include "runtime/retention.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/small_vector.hpp"
@@ -217,6 +218,7 @@ void call_kernel_into(const Callee& callee, const Call& call, std::span<void* co
     if (const std::exception_ptr error = direct.run()) std::rethrow_exception(error);
     return;
   }
+  if (!is_host(*placement.device) && call_by_mailbox(callee, call, *variant, destinations)) return;
 
   std::vector<Array> results(destinations.size());
   {

@@ -1,0 +1,95 @@
+#include "runtime/mailbox.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "runtime/layout.hpp"
+#include "runtime/small_vector.hpp"
+#include "runtime/status.hpp"
+
+namespace cellwise::runtime {
+namespace {
+
+constexpr std::int64_t mailbox_bytes = 32 << 10;
+constexpr double most_work = 100'000;
+
+struct Mailbox {
+  std::mutex mutex;
+  std::vector<std::byte> bytes = std::vector<std::byte>(mailbox_bytes);
+};
+
+Mailbox& mailbox_of(device::Device& device) {
+  static std::mutex mutex;
+  static auto& mailboxes = *new std::map<device::Device*, Mailbox>;
+  const std::lock_guard lock(mutex);
+  return mailboxes[&device];
+}
+
+}  // namespace
+
+bool call_by_mailbox(const Callee& callee, const Call& call, Variant& variant,
+                     std::span<void* const> destinations) {
+  if (variant.work > most_work || callee.definition->has_targets()) return false;
+  Routine& routine = variant.routine();
+  device::Device& device = variant.device;
+
+  // In order: the host arguments, the statuses, the results.
+  SmallVector<std::int64_t> offsets(callee.definition->slot_count());
+  std::int64_t end = 0;
+  const auto take = [&](std::int64_t bytes) {
+    return std::exchange(end, end + (std::min(bytes, mailbox_bytes) + 64) / 64 * 64);
+  };
+  for (std::size_t slot = 0; slot < call.arrays.size(); ++slot) {
+    if (const auto* host = std::get_if<HostArray>(&call.arrays[slot])) {
+      if (!is_dense(host->shape, host->strides)) return false;
+      offsets[slot] = take(host->shape.count() * byte_size(host->type));
+      continue;
+    }
+    const Storage& storage = *std::get<Array>(call.arrays[slot]).storage();
+    const bool is_small_or_there = storage.bytes <= mailbox_bytes || storage.holder() == &device;
+    if (storage.state() != Storage::State::ready || !is_small_or_there) return false;
+  }
+  SmallVector<StatusWords, 1> statuses(routine.status_slots().size());
+  const auto status_bytes = static_cast<std::int64_t>(statuses.all().size_bytes());
+  const std::int64_t status = take(status_bytes);
+  for (const Result& result : variant.results) offsets[result.slot] = take(result.bytes);
+  if (end > mailbox_bytes) return false;
+
+  Mailbox& mailbox = mailbox_of(device);
+  const std::lock_guard lock(mailbox.mutex);
+  std::byte* const mail = mailbox.bytes.data();
+  const BlockPtr block = allocate(device, mailbox_bytes);
+  SmallVector<device::Address> addresses(offsets.all().size());
+  SmallVector<BlockPtr> held(call.arrays.size());
+  std::ranges::transform(offsets.all(), addresses.data(), [&](auto at) { return block->at(at); });
+  for (std::size_t slot = 0; slot < call.arrays.size(); ++slot) {
+    if (const auto* host = std::get_if<HostArray>(&call.arrays[slot])) {
+      gather(mail + offsets[slot], *host);
+    } else {
+      const auto& array = std::get<Array>(call.arrays[slot]);
+      held[slot] = array.storage()->on(device);
+      addresses[slot] = held[slot]->at(array.offset() * byte_size(array.type()));
+    }
+  }
+  std::memset(mail + status, 0, status_bytes);
+  SmallVector<std::uint64_t> scalars(call.scalars.size());
+  std::ranges::transform(call.scalars, scalars.data(), &Scalar::bits);
+
+  upload(*block, mail, status + status_bytes);
+  routine.run({addresses.all(), scalars.all()}, block->at(status));
+  download(mail + status, *block, status, end - status);
+
+  std::memcpy(statuses.data(), mail + status, status_bytes);
+  if (std::ranges::any_of(statuses.all(), reports_error)) return false;
+  for (const StatusWords& words : statuses.all()) callee.notices->post(words);
+  for (std::size_t index = 0; index < destinations.size(); ++index) {
+    const Result& result = variant.results[index];
+    std::copy_n(mail + offsets[result.slot], result.bytes,
+                static_cast<std::byte*>(destinations[index]));
+  }
+  return true;
+}
+
+}  // namespace cellwise::runtime
