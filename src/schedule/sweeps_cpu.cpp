@@ -7,7 +7,7 @@
 //   copy out  . . . . # #
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
+#include <numeric>
 
 #include "schedule/sweeps_cell.hpp"
 
@@ -15,8 +15,6 @@ namespace cellwise::schedule {
 namespace {
 
 using namespace ir;
-
-int knob(const char* name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
 
 struct Bands {
   int lanes = 8;
@@ -28,7 +26,7 @@ struct Bands {
 };
 
 Bands choose_bands(const SweptCell& cell, const plan::Capabilities& device, int sweeps) {
-  constexpr std::int64_t deepest = 28;
+  constexpr int ring_rows = 16;
   constexpr double least_task_operations = 1e6;
   const auto [width, height, depth] = cell.size;
   const auto [reach_x, reach_y] = cell.stencil.radius;
@@ -36,32 +34,29 @@ Bands choose_bands(const SweptCell& cell, const plan::Capabilities& device, int 
   std::int64_t cell_bytes = 0;
   for (int plane = 0; plane < cell.planes(); ++plane) cell_bytes += byte_size(cell.type(plane));
 
-  Bands bands{.lanes = device.lanes};
-  bands.rows_at_once = height == 1 ? 1 : knob("R", nodes <= 64 ? 4 : nodes <= 160 ? 2 : 1);
+  // More than two rows at once would push each other out of the first cache.
+  Bands bands{.lanes = device.lanes, .rows_at_once = height > 1 && nodes <= 160 ? 2 : 1};
   const double operations = static_cast<double>(width * height * nodes) * std::min(sweeps, 8);
   const auto tasks = static_cast<std::int64_t>(
       std::clamp(operations / least_task_operations, 1.0, static_cast<double>(device.cores)));
 
-  // Rings and inputs should fit in half of the core's cache.
-  const std::int64_t rows_in_flight = height == 1 ? 32 : 96;
-  const std::int64_t widest =
-      knob("W", std::max<std::int64_t>(device.l2_bytes / 2 / (rows_in_flight * cell_bytes), 256));
-  std::int64_t strips = ceil_div(width, widest);
+  // A plane's two rings and as many rows of an input should fit in the second cache, and a line's
+  // two copies in the first.
+  const std::int64_t column_bytes = cell_bytes * (height > 1 ? 3 * ring_rows : 3);
+  const std::int64_t cache = height > 1 ? device.l2_bytes : device.l1_bytes;
+  std::int64_t strips = ceil_div(width, std::max<std::int64_t>(cache * 3 / 4 / column_bytes, 256));
   if (height == 1) strips = round_up(strips, tasks);
   bands.width = round_up(ceil_div(width, strips), bands.lanes);
-  const std::int64_t rows_of_tasks =
-      strips % tasks == 0 ? 1 : strips > 4 * tasks ? 1 : std::min(tasks, ceil_div(height, 16));
-  bands.height = ceil_div(height, rows_of_tasks);
+  const std::int64_t stacked = std::min(tasks / std::gcd(tasks, strips), ceil_div(height, 16));
+  bands.height = ceil_div(height, stacked);
 
   // Each sweep widens the halo that neighbouring tasks both compute.
-  const bool overlaps = rows_of_tasks > 1 || cell.stencil.wraps[1];
-  const std::int64_t reach = std::max({reach_x, reach_y, 1});
-  std::int64_t most = std::max<std::int64_t>(deepest / reach, 2);
-  if (overlaps) most = std::clamp<std::int64_t>(bands.height / (6 * reach), 2, most);
-  if (strips > 1) most = std::min(most, std::max<std::int64_t>(16 / reach, 2));
-  bands.most_sweeps = static_cast<int>(std::min<std::int64_t>(knob("D", most), sweeps));
+  const int reach = std::max({reach_x, reach_y, 1});
+  std::int64_t most = height > 1 ? (ring_rows - bands.rows_at_once) / reach - 1 : 32 / reach;
+  if (stacked > 1 || cell.stencil.wraps[1]) most = std::min(most, bands.height / 6 / reach);
+  bands.most_sweeps = static_cast<int>(std::clamp<std::int64_t>(most, 2, sweeps));
   if (strips > 1 || cell.stencil.wraps[0]) {
-    bands.halo = round_up(bands.most_sweeps * reach_x, bands.lanes);
+    bands.halo = round_up(std::int64_t{bands.most_sweeps} * reach_x, bands.lanes);
   }
   return bands;
 }
@@ -115,33 +110,54 @@ class BandEmitter {
 
   Expr position(Expr vector) const { return left_ + vector * bands_.lanes + b_.thread(); }
 
-  /// Visits the vectors that lie within columns begin..end if `may_be_inside`, and then the others.
+  /// Visits the vectors that lie within columns begin..end if `may_be_inside`, and then the others
+  /// that touch the array.
   void for_vectors(Expr may_be_inside, std::int64_t begin, std::int64_t end,
                    const std::function<void(Expr column, Expr x, bool is_inside)>& visit) {
     const int lanes = bands_.lanes;
-    const Expr first = minimum((maximum(begin - left_, 0) + (lanes - 1)) / lanes, vectors_);
-    const Expr last = minimum(maximum(end - left_, 0) / lanes, vectors_);
-    const Expr inside = b_.select(may_be_inside, maximum(last - first, 0), b_.index(0));
+    const auto vector_at = [&](std::int64_t x) {
+      return minimum(maximum(x - left_, 0) / lanes, vectors_);
+    };
+    const Expr first = vector_at(begin + lanes - 1);
+    const Expr inside = b_.select(may_be_inside, maximum(vector_at(end) - first, 0), b_.index(0));
     if (end - begin >= lanes) {
       b_.repeat(inside, [&](Expr i) {
         const Expr start = b_.bounded(left_ + (first + i) * lanes, begin, end - lanes);
         visit((first + i) * lanes, start + b_.thread(), true);
       });
     }
-    b_.repeat(vectors_ - inside, [&](Expr i) {
-      const Expr vector = b_.bounded(b_.select(i < first, i, i + inside), 0, vectors_ - 1);
-      visit(vector * lanes, cell_.coordinate(position(vector), 0), false);
+    const bool wraps = cell_.stencil.wraps[0];
+    const Expr from = wraps ? b_.index(0) : vector_at(0);
+    const Expr to = wraps ? b_.index(vectors_) : vector_at(cell_.size[0] + lanes - 1);
+    b_.repeat(to - from - inside, [&](Expr i) {
+      const Expr vector =
+          b_.bounded(from + b_.select(from + i < first, i, i + inside), 0, vectors_ - 1);
+      const Expr x = position(vector);
+      visit(vector * lanes,
+            wraps ? cell_.coordinate(x, 0) : b_.bounded(x, 0, round_up(cell_.size[0], lanes) - 1),
+            false);
     });
     b_.barrier();
+  }
+
+  /// Masks the lanes past the end of a row. Clamping them would turn loads into gathers.
+  Exprs within_row(Expr x, const std::function<Exprs(Expr x)>& compute) {
+    Exprs values;
+    const auto inside = [&] { return values = compute(b_.bounded(x, 0, cell_.size[0] - 1)); };
+    return b_.branch(x < cell_.size[0], inside, [&] {
+      for (Expr& value : values) value = b_.constant(value.type(), 0);
+      return values;
+    });
   }
 
   void copy_in(Expr y) {
     b_.when(touches_array(y, 1), [&] {
       const Expr row = cell_.coordinate(y, 1);
       const Expr start = row_start(b_.index(0), y);
-      for_vectors(b_.boolean(true), 0, cell_.size[0], [&](Expr column, Expr x, bool) {
+      for_vectors(b_.boolean(true), 0, cell_.size[0], [&](Expr column, Expr lane, bool) {
         for (int plane = 0; plane < cell_.planes(); ++plane) {
-          b_.store(rings_[plane], {start + column}, cell_.load(plane, {x, row}));
+          const auto load = [&](Expr x) { return Exprs{cell_.load(plane, {x, row})}; };
+          b_.store(rings_[plane], {start + column}, within_row(lane, load).front());
         }
       });
     });
@@ -172,23 +188,27 @@ class BandEmitter {
     for (int j = -lag_; j < rows + lag_; ++j) from[j] = row_start(sweep, y + j);
     for (int j = 0; j < rows; ++j) to.push_back(row_start(sweep + 1, y + j));
 
-    const auto visit = [&](Expr column, Expr x, bool is_inside) {
+    const auto visit = [&](Expr column, Expr lane, bool is_inside) {
       std::map<SweptCell::Offset, Expr> before;
-      Exprs after;
       for (int j = 0; j < rows; ++j) {
         for (const auto [plane, dx, dy] : cell_.offsets) {
           Expr& value = before[{plane, dx, j + dy}];
           if (!value.defined()) value = b_.load(rings_[plane], {from[j + dy] + column + dx});
         }
-        const Point cell{
-            x, is_inside ? b_.bounded(y, highest, lowest) + j : cell_.coordinate(y + j, 1)};
-        const auto neighbour = [&](int plane, int dx, int dy) {
-          return before.at({plane, dx, j + dy});
-        };
-        for (const Expr value : cell_.sweep(cell, neighbour, cell_.preload(cell))) {
-          after.push_back(value);
-        }
       }
+      const Exprs after = within_row(lane, [&](Expr x) {
+        Exprs values;
+        for (int j = 0; j < rows; ++j) {
+          const Point cell{
+              x, is_inside ? b_.bounded(y, highest, lowest) + j : cell_.coordinate(y + j, 1)};
+          const auto neighbour = [&](int plane, int dx, int dy) {
+            return before.at({plane, dx, j + dy});
+          };
+          const Exprs next = cell_.sweep(cell, neighbour, cell_.preload(cell));
+          values.insert(values.end(), next.begin(), next.end());
+        }
+        return values;
+      });
       for (int i = 0; i < std::ssize(after); ++i) {
         b_.store(rings_[i % cell_.planes()], {to[i / cell_.planes()] + column}, after[i]);
       }
