@@ -81,7 +81,12 @@ bool BlockPlan::try_size(const Extents& size) {
 
 /// Cuts along the axis that frees the most memory for the least added traffic.
 std::optional<Extents> BlockPlan::halved(const Extents& size) const {
-  const auto before = static_cast<double>(total(needs_of(sample(size))));
+  // Not `total`, by which two halves of an argument take as much room as the whole.
+  const auto bytes_of = [](const Needs& needs) {
+    return static_cast<double>(
+        std::reduce(needs.arguments.begin(), needs.arguments.end(), needs.results));
+  };
+  const double before = bytes_of(needs_of(sample(size)));
   std::optional<Extents> best;
   double least = 0;
   // Of equal choices the slowest axis wins, as it leaves the longest rows to copy.
@@ -90,7 +95,7 @@ std::optional<Extents> BlockPlan::halved(const Extents& size) const {
     half[axis] = round_up(ceil_div(size[axis], 2), size[axis] >= 512 ? 64 : 1);
     if (half == size || count_pieces(cutter_.extents(), half) > most_launches) continue;
     const Needs needs = needs_of(sample(half));
-    const auto after = static_cast<double>(total(needs));
+    const double after = bytes_of(needs);
     const double cost = after * traffic(half, needs);
     if (after < 0.99 * before && (!best || cost < least)) {
       best = half;
