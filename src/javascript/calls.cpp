@@ -18,8 +18,9 @@ Value Translator::call(const Node& node) {
     flow_.push(expression(*callee));
   } else if (const Node& holder = (*callee)[0], &name = (*callee)[1];
              holder.is(Syntax::identifier) && !find(holder.text) &&
-             !global(holder.text, numbers_) && find(name.text)) {
-    flow_.push(expression(name));  // Bundlers write an imported `f` as `(0, module.f)`.
+             !global(holder.text, numbers_) && globals_->names.contains(name.text)) {
+    // Bundlers write an imported `f` as `(0, module.f)`.
+    flow_.push(flow_[globals_->names.at(name.text).slot]);
   } else if (holder.is(Syntax::new_) && name.text == "fill" && node.list.size() == 1 &&
              node.list[0]->is(Syntax::number)) {
     return construct(holder, expression(*node.list[0]));
@@ -74,6 +75,10 @@ Value Translator::inline_function(const Closure& closure, std::vector<Value> arg
       if (body.is(Syntax::block)) {
         hoist_vars(body);
         hoist_block(body.list);
+        // An added function may share its name with the one that calls it, and then it wins.
+        const Node* name =
+            function.is(Syntax::function) && !closure.definition ? function.children[1] : nullptr;
+        if (name && !scope_->names.contains(name->text)) declare(name->text, closure);
         flow_.enclose([&](Target no_return) { statements(body.list, no_return); });
       }
       flow_.proceed([&] {
@@ -109,10 +114,6 @@ void Translator::bind_parameters(const Closure& closure, std::size_t first, std:
   };
   if (!function.arrow && function.script->mentions_arguments()) {
     declare("arguments", from(0, function, 1));
-  }
-  if (function.is(Syntax::function) && function.children[1]) {
-    // Minifiers give an added function and an unrelated one the same name; the added one wins.
-    if (!closure.definition || !find(function[1].text)) declare(function[1].text, closure);
   }
   for (const Node* parameter : function.list)
     declare_pattern(*parameter, Nothing::undefined, false);

@@ -141,6 +141,7 @@ Translator::Results Translator::run(const ir::Exprs& operands) {
 
   Results results;
   in_scope(nullptr, [&] {
+    globals_ = scope_;
     const auto define = [&](const Definition& each) {
       declare(each.name, Closure{each.function, scope_, &each});
     };

@@ -67,8 +67,7 @@ Lowered emit_kernel(Translator& translator, const Variant& variant) {
     results.color.resize(4, numbers.constant(0));
     for (Number& channel : results.color) channel = shade(numbers, channel, variant.output.type);
     emit(results.color, -1);
-  } else if (results.returned.empty() && !results.color.empty()) {
-    refuse("this kernel sets a colour but is not graphical", "give it `graphical: true`");
+
   } else if (results.returned.size() == 1 && results.returned[0].category == Category::boolean) {
     refuse("a kernel cannot return a boolean", "write `return test ? 1 : 0`", ErrorCode::bad_type);
   } else if (!results.returned.empty() || lowered.targets.empty()) {

@@ -179,6 +179,7 @@ class Translator {
 
   std::deque<Scope> scopes_;
   Scope* scope_ = nullptr;
+  const Scope* globals_ = nullptr;
   std::deque<Frame> frames_{1};
   const Node* current_;
   int depth_ = 0;

@@ -66,6 +66,7 @@ test('transpiled, bundled, instrumented and CRLF sources', () => {
   for (const source of [
     'function (a) {\r\n  // the sum\r\n  return add(a[this.thread.x], 10);\r\n};\r\n// end',
     'function (a) { "use strict"; return (0, _lib.add)(a[this.thread.x], 10); }',
+    'function (a) { const f = function t() { for (var t, i = 0; i < 2; i++) t = 10; return t; }; return a[this.thread.x] + f(); }',
     'function (a) { return lib_1.add(a[_this.thread["x"]], 10); }',
     'function (a) { var _this2 = this, f = __name(function () { return _this2.thread.x; }, "f"); return a[f()] + 10; }',
     'function (a) { var _a = _slicedToArray(a, 2), p = _a[0]; return __spreadArray([p], [_a[1]], false)[this.thread.x] + 10; }',

@@ -30,7 +30,7 @@ const BODIES = [
   [/cannot contain `throw`/, 'if (n) throw 1;'],
   [/BigInt/, 'return 1n;'],
   [/cannot call `Math.gamma`/, 'return Math.gamma(1);'],
-  [/not graphical/, 'this.color(1, 1, 1);'],
+  [/`lib` is not defined/, 'const f = () => 1; return lib.f();'],
 ];
 
 for (const [cause, body] of BODIES) {
