@@ -38,6 +38,8 @@ void Code::add_attribute(LLVMValueRef to, LLVMAttributeIndex where, std::string_
 }
 
 LLVMTypeRef Code::type_of(Type type, int width) const {
+  // Without mask registers, LLVM would pack a vector of bits between blocks and unpack it again.
+  if (width > 1 && type == Type::boolean && !target.has_mask_registers()) type = Type::i32;
   if (width > 1) return LLVMVectorType(type_of(type), width);
   if (type == Type::f32) return LLVMFloatTypeInContext(context);
   if (is_float(type)) return LLVMDoubleTypeInContext(context);
@@ -122,7 +124,7 @@ Reg Code::load(Pointer from, Type type, int width, Reg mask) {
   LLVMValueRef alignment = constant(Scalar::of(byte_size(type))).ref;
   return {this,
           intrinsic("llvm.masked.load", {vector, pointer_type()},
-                    {from, alignment, mask.ref, LLVMConstNull(vector)}),
+                    {from, alignment, mask.predicate(), LLVMConstNull(vector)}),
           type};
 }
 
@@ -132,7 +134,7 @@ void Code::store(Pointer to, Reg value, Reg mask) {
     return;
   }
   intrinsic("llvm.masked.store", {LLVMTypeOf(value.ref), pointer_type()},
-            {value.ref, to, constant(Scalar::of(byte_size(value.type))).ref, mask.ref});
+            {value.ref, to, constant(Scalar::of(byte_size(value.type))).ref, mask.predicate()});
 }
 
 Reg Code::gather(Pointer from, Type type, Reg mask) {
@@ -141,14 +143,14 @@ Reg Code::gather(Pointer from, Type type, Reg mask) {
   LLVMValueRef alignment = constant(Scalar::of(byte_size(type))).ref;
   return {this,
           intrinsic("llvm.masked.gather", {vector, LLVMTypeOf(from)},
-                    {from, alignment, mask.broadcast(width).ref, LLVMConstNull(vector)}),
+                    {from, alignment, mask.broadcast(width).predicate(), LLVMConstNull(vector)}),
           type};
 }
 
 void Code::scatter(Pointer to, Reg value, Reg mask) {
   intrinsic("llvm.masked.scatter", {LLVMTypeOf(value.ref), LLVMTypeOf(to)},
             {value.ref, to, constant(Scalar::of(byte_size(value.type))).ref,
-             mask.broadcast(value.width()).ref});
+             mask.broadcast(value.width()).predicate()});
 }
 
 void Code::annotate(LLVMValueRef instruction, std::string_view kind,
@@ -209,7 +211,7 @@ void Code::for_each_lane(Reg mask, const std::function<void(Reg)>& body) {
   if (mask.width() == 1) return when(mask, [&] { body(zero(Type::i32)); });
   LLVMTypeRef bits = LLVMIntTypeInContext(context, mask.width());
   Pointer remaining = stack(bits);
-  LLVMBuildStore(builder, LLVMBuildBitCast(builder, mask.ref, bits, ""), remaining);
+  LLVMBuildStore(builder, LLVMBuildBitCast(builder, mask.predicate(), bits, ""), remaining);
   Block head = new_block();
   Block done = new_block();
   jump(head);
@@ -224,27 +226,11 @@ void Code::for_each_lane(Reg mask, const std::function<void(Reg)>& body) {
   move_to(done);
 }
 
-// Without mask registers, LLVM would pack a vector of booleans between blocks and unpack it again.
 Variable::Variable(Code& code, Type type, int width)
-    : code_(&code),
-      type_(type),
-      stored_(type == Type::boolean && width > 1 && !code.target.has_mask_registers() ? Type::i32
-                                                                                      : type),
-      width_(width),
-      slot_(code.stack(code.type_of(stored_, width))) {}
+    : code_(&code), type_(type), width_(width), slot_(code.stack(code.type_of(type, width))) {}
 
-Reg Variable::get() const {
-  const Reg value = code_->load(slot_, stored_, width_);
-  return stored_ == type_ ? value : value < 0;
-}
+Reg Variable::get() const { return code_->load(slot_, type_, width_); }
 
-void Variable::set(Reg value) const {
-  value = value.broadcast(width_);
-  if (stored_ != type_) {
-    value = {code_, LLVMBuildSExt(code_->builder, value.ref, code_->type_of(stored_, width_), ""),
-             stored_};
-  }
-  code_->store(slot_, value);
-}
+void Variable::set(Reg value) const { code_->store(slot_, value.broadcast(width_)); }
 
 }  // namespace cellwise::codegen::cpu

@@ -72,6 +72,8 @@ struct Reg {
   Reg fma(const Operand& factor, const Operand& addend) const;
 
   // For booleans.
+  /// As LLVM's instructions take it: one bit for each lane.
+  LLVMValueRef predicate() const;
   Reg select(Reg if_true, const Operand& if_false) const;
   Reg any() const;
   Reg all() const;
@@ -168,7 +170,7 @@ class Variable {
  private:
   Code* code_;
   Type type_;
-  Type stored_;
+
   int width_;
   Pointer slot_;
 };

@@ -107,15 +107,16 @@ Reg estimate(std::string_view name, Reg value) {
   });
 }
 
-/// One step of Newton's method. An estimate that is zero or infinite has no usable residual.
-Reg refine(Reg guess, Reg residual, Reg slope) {
-  return (residual > -1).select(slope.fma(residual, guess), guess);
-}
+/// One step of Newton's method multiplies by a factor near 1, which is NaN for a guess that is zero
+/// or infinite.
+Reg refine(Reg guess, Reg factor) { return guess * (factor > 0.5).select(factor, 0.5); }
 
 Reg reciprocal_root(Reg x, bool approximate) {
   if (!approximate || !has_estimates(x)) return x.like(1) / x.intrinsic("llvm.sqrt");
   const Reg guess = estimate("rsqrt", x);
-  return refine(guess, (-(x * guess)).fma(guess, 1), guess * 0.5);
+  // Halving by an integer subtraction leaves the multipliers free.
+  const Reg half = (guess.bitcast(Type::i32) - (1 << 23)).bitcast(Type::f32);
+  return refine(guess, (-(x * guess)).fma(half, 1.5));
 }
 
 }  // namespace
@@ -146,7 +147,7 @@ Reg float_remainder(Reg dividend, Reg divisor) {
 Reg approximate_quotient(Reg dividend, Reg divisor) {
   if (!has_estimates(divisor)) return dividend / divisor;
   const Reg guess = estimate("rcp", divisor);
-  return dividend * refine(guess, (-divisor).fma(guess, 1), guess);
+  return dividend * refine(guess, (-divisor).fma(guess, 2));
 }
 
 }  // namespace cellwise::codegen::cpu

@@ -158,28 +158,41 @@ Reg Memory::gather(Reg index, Reg mask) const {
 
 // Indices that are computed from the cell, as in resampling or a butterfly, often fall in just two
 // aligned registers. Each of those holds a wanted element, so it is on a page that may be read.
-Reg Memory::gather_nearby(Reg index, Reg mask) const {
-  const int width = index.width();
+Values Memory::gather_nearby(const Lanes& index, const Lanes& mask,
+                             const Group::Arm& otherwise) const {
+  const int width = group_.width;
   if (!code_.target.has_gather() || width != code_.target.lanes() || byte_size(stored_) != 4 ||
-      index.type != Type::i32) {
-    return gather(index, mask);
+      index.type() != Type::i32) {
+    return otherwise();
   }
-  const Reg element = index + (code_.address_of(base_) >> 2 & (width - 1)).cast(Type::i32);
+  const Reg skew = (code_.address_of(base_) >> 2 & (width - 1)).cast(Type::i32);
+  const Lanes element = group_.map([&](int part) { return index[part] + skew; });
   const auto is_beside = [&](int lane) {
-    return (element ^ element.lane(lane)).bitcast(Type::u32) < width;
+    return group_.map([&](int part) {
+      return (element[part] ^ element[part].lane(lane)).bitcast(Type::u32) < width;
+    });
   };
   const auto from_register_of = [&](int lane) {
-    Pointer first =
-        code_.element(address(index.lane(lane)), stored_, -(element.lane(lane) & (width - 1)));
-    const char* permute = width == 16 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd";
-    const Reg words = code_.load(first, Type::i32, width);
-    return words.with(code_.intrinsic(permute, {}, {words.ref, element.ref})).bitcast(stored_);
+    return group_.map([&](int part) {
+      Pointer first = code_.element(address(index[part].lane(lane)), stored_,
+                                    -(element[part].lane(lane) & (width - 1)));
+      const char* permute = width == 16 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd";
+      const Reg words = code_.load(first, Type::i32, width);
+      return words.with(code_.intrinsic(permute, {}, {words.ref, element[part].ref}))
+          .bitcast(stored_);
+    });
   };
-  const Reg is_low = is_beside(0);
-  return code_.choose(
-      (mask & (is_low | is_beside(width - 1))).all(),
-      [&] { return is_low.select(from_register_of(0), from_register_of(width - 1)); },
-      [&] { return gather(index, mask); });
+  const Lanes is_low = is_beside(0);
+  const Lanes is_high = is_beside(width - 1);
+  const Lanes is_served =
+      group_.map([&](int part) { return mask[part] & (is_low[part] | is_high[part]); });
+  return group_.choose(
+      group_.all(is_served),
+      [&] {
+        const Lanes low = from_register_of(0);
+        return Values{group_.select(is_low, low, from_register_of(width - 1))};
+      },
+      otherwise);
 }
 
 Lanes Memory::load_even(const Progression& index, const Mask& mask) const {
@@ -209,14 +222,14 @@ Lanes Memory::load(const Lanes& index, const Lanes& wanted, const Mask& mask,
     if (progression.step != 0 && !unmasked) return Values{value};
     return Values{group_.select(wanted, value, code_.zero(stored_))};
   };
+  const auto scattered = [&] {
+    return Values{group_.map([&](int part) { return gather(where[part], active.lanes[part]); })};
+  };
+  const bool may_cluster = is_computed && mask.lanes.is_true() &&
+                           declaration_.role != ir::Role::local &&
+                           (!where.progression || std::abs(where.progression->step) <= 2);
   const Lanes value = by_pattern(where, even, [&] {
-    const bool may_cluster = is_computed &&
-                             (!where.progression || std::abs(where.progression->step) <= 2) &&
-                             declaration_.role != ir::Role::local;
-    return Values{group_.map([&](int part) {
-      return may_cluster ? gather_nearby(where[part], active.lanes[part])
-                         : gather(where[part], active.lanes[part]);
-    })};
+    return may_cluster ? gather_nearby(where, active.lanes, scattered) : scattered();
   })[0];
   return group_.map([&](int part) { return value[part].cast(declaration_.type); });
 }

@@ -40,7 +40,7 @@ class Memory {
   Reg read(Pointer from, int width, Reg mask) const;
   Reg read_strided(Pointer from, int step, Reg mask) const;
   Reg gather(Reg index, Reg mask) const;
-  Reg gather_nearby(Reg index, Reg mask) const;
+  Values gather_nearby(const Lanes& index, const Lanes& mask, const Group::Arm& otherwise) const;
   Lanes load_even(const Progression& index, const Mask& mask) const;
   void write_strided(Pointer to, int step, Reg value, Reg mask) const;
   void store_even(const Progression& index, const Lanes& value, const Mask& mask,

@@ -17,15 +17,21 @@ Reg binary(LLVMOpcode opcode, Reg left, const Operand& right) {
   return left.with(LLVMBuildBinOp(left.code->builder, opcode, a, b, ""));
 }
 
+/// The inverse of Reg::predicate.
+Reg from_predicate(Code& code, LLVMValueRef bits) {
+  const Reg plain{&code, bits, Type::boolean};
+  return plain.with(
+      LLVMBuildSExtOrBitCast(code.builder, bits, code.type_of(Type::boolean, plain.width()), ""));
+}
+
 Reg compare(Reg left, const Operand& right, LLVMRealPredicate for_floats,
             LLVMIntPredicate for_signed, LLVMIntPredicate for_unsigned) {
   const auto [a, b] = matched(left, right);
   LLVMBuilderRef builder = left.code->builder;
   const LLVMIntPredicate for_integers = is_signed(left.type) ? for_signed : for_unsigned;
-  return {left.code,
-          is_float(left.type) ? LLVMBuildFCmp(builder, for_floats, a, b, "")
-                              : LLVMBuildICmp(builder, for_integers, a, b, ""),
-          Type::boolean};
+  return from_predicate(*left.code, is_float(left.type)
+                                        ? LLVMBuildFCmp(builder, for_floats, a, b, "")
+                                        : LLVMBuildICmp(builder, for_integers, a, b, ""));
 }
 
 /// Compares a mask, seen as an integer, with all zeros or all ones.
@@ -33,7 +39,7 @@ Reg test_bits(Reg mask, LLVMIntPredicate predicate, LLVMValueRef (*pattern)(LLVM
   if (mask.width() == 1) return mask;
   LLVMBuilderRef builder = mask.code->builder;
   LLVMTypeRef bits = LLVMIntTypeInContext(mask.code->context, mask.width());
-  LLVMValueRef packed = LLVMBuildBitCast(builder, mask.ref, bits, "");
+  LLVMValueRef packed = LLVMBuildBitCast(builder, mask.predicate(), bits, "");
   return mask.with(LLVMBuildICmp(builder, predicate, packed, pattern(bits), ""));
 }
 
@@ -55,15 +61,24 @@ Reg Reg::like(const Operand& other) const {
   return other.reg ? *other.reg : code->constant(other.number.to(type));
 }
 
+LLVMValueRef Reg::predicate() const {
+  if (LLVMTypeOf(ref) != code->type_of(Type::i32, width())) return ref;
+  return LLVMBuildICmp(code->builder, LLVMIntSLT, ref, LLVMConstNull(LLVMTypeOf(ref)), "");
+}
+
 Reg Reg::broadcast(int lanes) const {
   if (width() == lanes) return *this;
-  LLVMValueRef first = LLVMBuildInsertElement(
-      code->builder, LLVMGetPoison(code->type_of(type, lanes)), ref, code->zero(Type::i32).ref, "");
+  LLVMTypeRef vector = code->type_of(type, lanes);
+  LLVMValueRef element = LLVMBuildSExtOrBitCast(code->builder, ref, LLVMGetElementType(vector), "");
+  LLVMValueRef first = LLVMBuildInsertElement(code->builder, LLVMGetPoison(vector), element,
+                                              code->zero(Type::i32).ref, "");
   return with(first).shuffle(std::vector<int>(lanes, 0));
 }
 
 Reg Reg::cast(Type target) const {
-  if (target == Type::boolean && type != Type::boolean) return differs(0);
+  if (target == type) return *this;
+  if (target == Type::boolean) return differs(0);
+  if (type == Type::boolean) return select(code->constant(Scalar::of(1).to(target)), 0);
   LLVMTypeRef to = code->type_of(target, width());
   LLVMBuilderRef builder = code->builder;
   const auto build = [&] {
@@ -86,7 +101,8 @@ Reg Reg::bitcast(Type target) const {
 Reg Reg::lane(const Operand& position) const {
   if (width() == 1) return *this;
   const Reg index = code->zero(Type::i32).like(position);
-  return with(LLVMBuildExtractElement(code->builder, ref, index.ref, ""));
+  return with(LLVMBuildExtractElement(code->builder, type == Type::boolean ? predicate() : ref,
+                                      index.ref, ""));
 }
 
 Reg Reg::shuffle(const std::vector<int>& positions, std::optional<Reg> other) const {
@@ -169,7 +185,7 @@ Reg Reg::fma(const Operand& factor, const Operand& addend) const {
 Reg Reg::select(Reg if_true, const Operand& if_false) const {
   if (const auto known = integer()) return *known != 0 ? if_true : if_true.like(if_false);
   const auto [a, b] = matched(width() > 1 ? if_true.broadcast(width()) : if_true, if_false);
-  return if_true.with(LLVMBuildSelect(code->builder, ref, a, b, ""));
+  return if_true.with(LLVMBuildSelect(code->builder, predicate(), a, b, ""));
 }
 
 Reg Reg::any() const { return test_bits(*this, LLVMIntNE, LLVMConstNull); }
