@@ -15,6 +15,8 @@ Code::Code(const Target& target, const char* name, int pointers, int integers)
       LLVMFunctionType(LLVMVoidTypeInContext(context), parameters.data(), parameters.size(), 0));
   add_attribute(function, LLVMAttributeFunctionIndex, "nounwind");
   for (int i = 1; i <= pointers; ++i) add_attribute(function, i, "noalias");
+  // A spilled register would otherwise straddle cache lines.
+  add_attribute(function, LLVMAttributeFunctionIndex, "alignstack", target.register_bytes);
   // A large frame must not step over the guard page of a small stack.
   LLVMAddTargetDependentFunctionAttr(function, "probe-stack", "inline-asm");
 
@@ -32,9 +34,10 @@ Code::~Code() {
   LLVMContextDispose(context);
 }
 
-void Code::add_attribute(LLVMValueRef to, LLVMAttributeIndex where, std::string_view name) {
+void Code::add_attribute(LLVMValueRef to, LLVMAttributeIndex where, std::string_view name,
+                         int value) {
   const unsigned kind = LLVMGetEnumAttributeKindForName(name.data(), name.size());
-  LLVMAddAttributeAtIndex(to, where, LLVMCreateEnumAttribute(context, kind, 0));
+  LLVMAddAttributeAtIndex(to, where, LLVMCreateEnumAttribute(context, kind, value));
 }
 
 LLVMTypeRef Code::type_of(Type type, int width) const {

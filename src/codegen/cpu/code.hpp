@@ -151,7 +151,8 @@ class Code {
   LLVMValueRef function;
 
  private:
-  void add_attribute(LLVMValueRef to, LLVMAttributeIndex where, std::string_view name);
+  void add_attribute(LLVMValueRef to, LLVMAttributeIndex where, std::string_view name,
+                     int value = 0);
 
   LLVMBuilderRef prologue_;
 };
