@@ -9,6 +9,5 @@ foreach(name product running_sum softmax image_filter bellman_ford heat network)
                        ENVIRONMENT CELLWISE_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
 endforeach()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
-target_link_libraries(image_filter PRIVATE PkgConfig::stb)
+find_path(stb_directory stb_image_write.h PATH_SUFFIXES stb REQUIRED)
+target_include_directories(image_filter SYSTEM PRIVATE ${stb_directory})

@@ -1,6 +1,7 @@
 // Paints the Mandelbrot set, makes it glow with a Gaussian blur, and writes the picture.
 //
 //   image_filter [picture.png]
+#define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <stb_image_write.h>
 
 #include <algorithm>
@@ -37,7 +38,8 @@ float weight(int dy, int dx) { return std::exp(static_cast<float>(dy * dy + dx *
 cw::Float3 blur(cw::Cell cell, cw::In<Color, 2> image) {
   cw::Float3 sum;
   for (int dy = -radius; dy <= radius; ++dy) {
-    for (int dx = -radius; dx <= radius; ++dx) sum += weight(dy, dx) * image(cell.y + dy, cell.x + dx);
+    for (int dx = -radius; dx <= radius; ++dx)
+      sum += weight(dy, dx) * image(cell.y + dy, cell.x + dx);
   }
   return sum;
 }

@@ -103,6 +103,13 @@ Array reduction(std::string_view name, const Array& array, std::optional<int> ax
   return along(name, true, Cells::per_line, array, resolve(array, axis), device, function);
 }
 
+/// For reductions whose result does not depend on where each element stands.
+Array unordered_reduction(std::string_view name, const Array& array, std::optional<int> axis,
+                          Device device, const CellFunction& function) {
+  return reduction(name, axis || array.is_dense() ? array : in_memory_order(array), axis, device,
+                   function);
+}
+
 Expr total(Source& source, const Line& line, Expr count, Type element) {
   const Type type = is_float(element) ? element : is_unsigned(element) ? Type::u64 : Type::i64;
   return source.fold(count, source.constant(type, 0),
@@ -132,7 +139,7 @@ void refuse_empty(std::string_view name, const Array& array, std::optional<int> 
 Array extreme_value(std::string_view name, Op op, const Array& array, std::optional<int> axis,
                     Device device) {
   refuse_empty(name, array, axis);
-  return reduction(name, array, axis, device, [&](Source& source, const Line& line) {
+  return unordered_reduction(name, array, axis, device, [&](Source& source, const Line& line) {
     return extreme(source, line, op, ordered(array.type())).to(array.type());
   });
 }
@@ -185,7 +192,7 @@ Expr fold_with(Source& source, const Line& line, Expr count, Scalar identity,
 }  // namespace
 
 Array sum(const Array& array, std::optional<int> axis, Device device) {
-  return reduction("sum", array, axis, device, [&](Source& source, const Line& line) {
+  return unordered_reduction("sum", array, axis, device, [&](Source& source, const Line& line) {
     return total(source, line, line.length, array.type());
   });
 }

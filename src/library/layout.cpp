@@ -1,6 +1,9 @@
 // Copies that change how elements are laid out or stored.
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <tuple>
+
 #include "library/source.hpp"
 
 namespace cellwise::library {
@@ -26,6 +29,15 @@ Array reshape(const Array& array, const Shape& shape, Device device) {
   }
   return (array.is_dense() ? array : convert(array, array.type(), device))
       .view(shape, shape.dense_strides());
+}
+
+Array in_memory_order(const Array& array) {
+  Shape shape = array.shape(), strides = array.strides();
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) axes.emplace_back(strides[axis], shape[axis]);
+  std::ranges::sort(axes, std::greater());
+  for (int axis = 0; axis < shape.rank(); ++axis) std::tie(strides[axis], shape[axis]) = axes[axis];
+  return array.view(shape, strides);
 }
 
 Array transpose(const Array& array, Device device) {

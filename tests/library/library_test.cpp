@@ -25,7 +25,8 @@ std::vector<Result> along(const std::vector<T>& values, const std::vector<int>& 
   std::vector<Result> results;
   for (int i = 0; i < lines; ++i) {
     std::vector<T> line;
-    for (int k = 0; k < length; ++k) line.push_back(values[(i / inner * length + k) * inner + i % inner]);
+    for (int k = 0; k < length; ++k)
+      line.push_back(values[(i / inner * length + k) * inner + i % inner]);
     const std::vector<Result> given = function(line);
     results.resize(lines * given.size());
     for (std::size_t k = 0; k < given.size(); ++k) {
@@ -73,7 +74,8 @@ TEST_P(Library, AFloatSumIsAsAccurateAsTheWrittenLoop) {
   const auto values = numbers<float>(1'000'003, 1, 0, 9999, 1e-4);
   const double exact = std::accumulate(values.begin(), values.end(), 0.0);
   const float written = std::accumulate(values.begin(), values.end(), 0.F);
-  EXPECT_NEAR(cw::sum(Array(values)).item(), exact, 2 * std::abs(written - exact) + exact * 0x1p-21);
+  EXPECT_NEAR(cw::sum(Array(values)).item(), exact,
+              2 * std::abs(written - exact) + exact * 0x1p-21);
 }
 
 TEST_P(Library, ExtremesPassNanAndInfinities) {
@@ -116,7 +118,8 @@ TEST_P(Library, AUsersOperatorMayBranch) {
   const Array array(values, {3001, 5});
   const auto expected = along<int>(values, {3001, 5}, 0, filled);
   EXPECT_EQ(cw::scan(array, 0, latest, 0).to_vector(), expected);
-  EXPECT_EQ(cw::reduce(array, 0, latest, 0).to_vector(), std::vector(expected.end() - 5, expected.end()));
+  EXPECT_EQ(cw::reduce(array, 0, latest, 0).to_vector(),
+            std::vector(expected.end() - 5, expected.end()));
 }
 
 TEST_P(Library, SumsRunAlongEachAxis) {
@@ -193,6 +196,13 @@ TEST_P(Library, CompactsInOrder) {
     }
     EXPECT_EQ(cw::compact(Array(values), Array(keep)).to_vector(), expected);
   }
+  std::vector<std::int8_t> sparse(200'003);
+  std::vector<int> places(sparse.size());
+  std::iota(places.begin(), places.end(), 0);
+  for (const int place : {31, 32, 100'000, 200'002}) sparse[place] = 1;
+  EXPECT_THAT(cw::compact(Array(places), Array(sparse)).to_vector(),
+              ElementsAre(31, 32, 100'000, 200'002));
+
   const Array ones(std::vector<float>(37, 1));
   EXPECT_EQ(cw::compact(ones, Array<std::int8_t>::zeros(37)).size(), 0);
 }
