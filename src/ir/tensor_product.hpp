@@ -1,15 +1,16 @@
 // The contract of Op::tensor_product, which multiplies tiles of float32 matrices that have each
 // been split into three bfloat16 pieces.
 //
-//   tensor_product @pieces %jobs, %piece_blocks, %left_whole, %right_whole
+//   tensor_product @pieces SPACING %jobs, %piece_blocks, %left_whole, %right_whole
 //       (%job) { yield %left_block, %right_block, %blocks }
 //       (%job, %row, %column, %a, %b, %c, %d) { ... }
 //
 // The groups share out the jobs. For each, the first region says where its blocks of the leading
 // piece start and how many follow; the second and third pieces lie `piece_blocks` further on each.
-// The last region then runs once for every four neighbouring sums in the tile, and must not need
-// the rest of the group. `left_whole` and `right_whole` say that only the leading piece is not 0.
-// Blocks up to the next multiple of `blocks_together` must exist and hold zeros. Integers are i32.
+// The last region then runs once for every four sums of a row, which lie SPACING columns apart, and
+// must not need the rest of the group. SPACING is 1 or `spread`; with 1, `column` divides by 4.
+// `left_whole` and `right_whole` say that only the leading piece is not 0. Blocks up to the next
+// multiple of `blocks_together` must exist and hold zeros. Integers are i32.
 #pragma once
 
 namespace cellwise::ir::tensor_product {
@@ -25,10 +26,7 @@ inline constexpr int blocks_together = 3;
 /// Its elements are ordered [round / chunk][line][round % chunk].
 inline constexpr int chunk = 8;
 
-/// The line of a block that holds a column. The order leaves each thread with neighbouring sums.
-template <class Integer>
-Integer line_of_column(Integer column) {
-  return (column & ~14) | (column & 2) << 2 | (column & 12) >> 1;
-}
+/// The wider of the two spacings. Threads then have neighbouring columns.
+inline constexpr int spread = 32;
 
 }  // namespace cellwise::ir::tensor_product

@@ -25,9 +25,13 @@ class ContractionParts {
   std::int64_t jobs(int tile_rows, int tile_columns) const;
   Job job(ir::Expr number, int tile_rows, int tile_columns) const;
 
-  /// Hands over the results of neighbours in a row, from `first` on, dropping those past an edge.
+  /// Whether a thread should deliver this many neighbouring cells. If they could not be stored at
+  /// once, it is much faster for neighbouring threads to have them.
+  bool has_aligned_runs(int width) const { return terms_.columns % width == 0; }
+
+  /// Hands over the results of cells that lie `spacing` apart in a row, dropping any past an edge.
   /// They started from the loop's initial values if there is one part, and else from its identity.
-  void deliver(ir::Expr part, const ContractionTerms::Cell& first,
+  void deliver(ir::Expr part, const ContractionTerms::Cell& first, int spacing,
                const std::vector<ir::Exprs>& results) const;
   void launch_merge() const;
 
@@ -39,6 +43,10 @@ class ContractionParts {
   const ContractionTerms& terms_;
   std::vector<ir::Memory> partials_;  // For each carried value.
 };
+
+// What a GPU moves for each of its cores.
+inline constexpr double memory_bytes_per_cycle = 11;
+inline constexpr double cache_bytes_per_cycle = 36;
 
 /// What it costs to merge parts of this length.
 double merge_cycles(const plan::Capabilities& device, const ContractionTerms& terms,

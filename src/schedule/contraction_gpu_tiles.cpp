@@ -11,17 +11,16 @@ using ir::Expr;
 using ir::Exprs;
 using Operand = ContractionTerms::Operand;
 
-/// Few, so that a stream of shapes settles on few programs.
-constexpr std::array<Tiling, 10> tilings{{
-    {{16, 8}, {16, 8}, 16},
-    {{16, 8}, {16, 4}, 16},
+/// Few, so that a stream of shapes settles on few programs. The large ones have 128 threads: with
+/// 256, one register too many would halve the groups that a core holds.
+constexpr std::array<Tiling, 8> tilings{{
+    {{8, 8}, {16, 8}, 16},
+    {{8, 8}, {16, 4}, 16},
     {{16, 4}, {16, 4}, 32},
+    {{8, 4}, {16, 4}, 16},
     {{16, 2}, {8, 4}, 32},
-    {{16, 1}, {8, 4}, 32},
-    {{32, 4}, {4, 4}, 16},
-    {{4, 4}, {32, 4}, 16},
-    {{64, 1}, {2, 2}, 32},
-    {{2, 2}, {64, 1}, 32},
+    {{32, 4}, {4, 2}, 32},
+    {{4, 2}, {32, 4}, 32},
     {{8, 1}, {8, 1}, 32},
 }};
 
@@ -37,33 +36,34 @@ int carried_words(const ContractionTerms& terms) {
   return total;
 }
 
+/// The costs are fitted to timings of an H100, which they match to about 7%.
 double cycles(const plan::Capabilities& device, const ContractionTerms& terms, std::int64_t length,
               const Tiling& tiling) {
   const int cells = tiling.rows.cells * tiling.columns.cells;
   const int registers = cells * carried_words(terms);
   if (tiling.threads() > device.max_threads ||
-      (cells > 1 && registers > device.vector_registers / 2)) {
+      (cells > 1 && registers > (device.vector_registers + 1) / 2)) {
     return std::numeric_limits<double>::infinity();
   }
-  // For one round of one group: a core issues four warps' instructions a cycle, and its shared
-  // memory serves a warp about two registers.
   const double warps = tiling.threads() / 32.0;
-  const double lines = tiling.rows.lines() + tiling.columns.lines();
-  const double issue = warps * (registers + 4) / 4;
-  const double shared = warps * (tiling.rows.cells + tiling.columns.cells) / 2;
-  const double round = std::max(issue, shared) + 0.25 * std::min(issue, shared) + lines / 16;
+  const double arithmetic = 0.19 * warps * registers;
+  const double reading = 0.37 * warps * (tiling.rows.cells + tiling.columns.cells);
+  const double staging = 0.04 * (tiling.rows.lines() + tiling.columns.lines());
+  const double delivery = 4.8 * warps * registers;
+  constexpr double launch = 2300;
+  constexpr double slab_latency = 725;
 
-  constexpr double load_latency = 700;
   const auto groups =
       static_cast<double>(ceil_div(ceil_div(terms.form.depth, length) * terms.batches *
                                        ceil_div(terms.rows, tiling.rows.lines()) *
                                        ceil_div(terms.columns, tiling.columns.lines()),
                                    device.cores));
-  const double resident = std::floor(65536.0 / (tiling.threads() * (registers + 64)) + 0.5);
+  const double resident = std::max(1, 65536 / (tiling.threads() * (registers + 64)));
   const auto rounds = static_cast<double>(std::min(length, terms.form.depth));
-  const double busy = groups * (rounds * round + warps * registers * 2);
-  const double waiting = std::ceil(groups / std::max(resident, 1.0)) * load_latency;
-  return std::max(busy + 2 * waiting, waiting * (rounds / tiling.depth + 2));
+  const double stalls = 1 + 2 / (std::min(groups, resident) * warps);
+  const double busy = groups * (rounds * (arithmetic + reading + staging) + delivery) * stalls;
+  const double waiting = std::ceil(groups / resident) * slab_latency * rounds / tiling.depth;
+  return launch + std::max(busy, waiting);
 }
 
 std::int64_t shared_bytes(const ContractionTerms& terms, const Tiling& tiling) {
@@ -85,46 +85,77 @@ class TileProgram {
         parts_(parts),
         tiling_(tiling),
         job_(parts.job(b_.group(), tiling.rows.lines(), tiling.columns.lines())) {
-    // A warp covers up to 8 columns of threads, which keeps its reads of a slab to few addresses.
-    const int wide = std::min(8, tiling.columns.threads);
-    const Expr strip = b_.thread() / wide;
-    const bool narrow = tiling.rows.threads < 4;
-    const Expr row = narrow ? b_.thread() / tiling.columns.threads : strip % tiling.rows.threads;
-    const Expr column = narrow ? b_.thread() % tiling.columns.threads
-                               : strip / tiling.rows.threads * wide + b_.thread() % wide;
-    rows_ = {tiling.rows, row, job_.row * tiling.rows.lines(), terms.rows};
-    columns_ = {tiling.columns, column, job_.column * tiling.columns.lines(), terms.columns};
+    int run = 4;
+    for (const Operand& operand : terms.operands) run = std::min(run, 16 / byte_size(operand.type));
+    // Shared memory serves wide reads twice as fast if threads 1 or 2 apart read the same address.
+    const Expr pair = b_.thread() / 2;
+    rows_ = {.tile = tiling.rows,
+             .run = std::min(run, tiling.rows.cells),
+             .thread = pair / tiling.columns.threads * 2 + b_.thread() % 2,
+             .origin = job_.row * tiling.rows.lines(),
+             .size = terms.rows};
+    columns_ = {.tile = tiling.columns,
+                .run = std::min(run, tiling.columns.cells),
+                .thread = pair % tiling.columns.threads,
+                .origin = job_.column * tiling.columns.lines(),
+                .size = terms.columns};
+    columns_.is_spread = !parts.has_aligned_runs(columns_.run);
     for (const Operand& operand : terms.operands) prepare(operand);
   }
 
   void run() {
-    stage(fetch(job_.first_round), b_.index(0));
+    // The next slab is fetched before the barrier, which keeps a compiler from putting it off.
+    const auto with_fetch = [&](Exprs values, Expr slab) {
+      for (const Expr value : fetch(job_.first_round + slab * tiling_.depth))
+        values.push_back(value);
+      return values;
+    };
+    const Exprs initial = start();
+    const auto results_in = [&](const Exprs& all) {
+      return Exprs(all.begin(), all.begin() + std::ssize(initial));
+    };
     const Expr slabs = job_.rounds / tiling_.depth;
-    const Exprs most = b_.loop(slabs, start(), [&](Expr slab, const Exprs& carried) {
-      const std::vector<Exprs> next = fetch(job_.first_round + (slab + 1) * tiling_.depth);
-      const Exprs results = consume(slab, b_.index(tiling_.depth), carried, {.unrolled = true});
-      stage(next, (slab + 1) & 1);
-      return results;
-    });
-    const bool has_rest = terms_.form.depth % tiling_.depth != 0;
-    deliver(has_rest ? consume(slabs, job_.rounds % tiling_.depth, most, {}) : most);
+    const Exprs most =
+        b_.loop(slabs, with_fetch(initial, b_.index(0)), [&](Expr slab, const Exprs& carried) {
+          stage(std::span(carried).subspan(initial.size()), slab);
+          Exprs next = with_fetch(results_in(carried), slab + 1);
+          b_.barrier();
+          std::ranges::copy(consume(slab, b_.index(tiling_.depth), results_in(carried), true),
+                            next.begin());
+          return next;
+        });
+    if (terms_.form.depth % tiling_.depth == 0) return deliver(results_in(most));
+    stage(std::span(most).subspan(initial.size()), slabs);
+    b_.barrier();
+    deliver(consume(slabs, job_.rounds % tiling_.depth, results_in(most), false));
   }
 
  private:
-  /// This thread's place along one side. Its lines come in runs of neighbours.
+  /// This thread's place along one side. In a slab its lines lie in runs of neighbours. They do in
+  /// the output too, unless they are spread: then neighbouring threads have neighbouring lines.
   struct Side {
     TileSide tile;
+    int run = 1;
     Expr thread;
     Expr origin;
     std::int64_t size = 0;
+    bool is_spread = false;
 
-    int run() const { return std::min(4, tile.cells); }
-    Expr run_start(Expr number) const { return (number * tile.threads + thread) * run(); }
-    Expr line(int cell) const {
-      return run_start(thread.builder->index(cell / run())) + cell % run();
+    Expr place(Expr cell) const { return (cell / run * tile.threads + thread) * run + cell % run; }
+    Expr line(Expr cell) const {
+      return origin + (is_spread ? cell * tile.threads + thread : place(cell));
     }
     /// A line that exists, standing in for any past the edge.
-    Expr safe_line(int cell) const { return ir::minimum(origin + line(cell), size - 1); }
+    Expr safe_line(int cell) const {
+      return ir::minimum(line(thread.builder->index(cell)), size - 1);
+    }
+    /// Where a slab holds one of the tile's lines.
+    Expr place_of(Expr line) const {
+      if (!is_spread) return line;
+      Side owner = *this;
+      owner.thread = line % tile.threads;
+      return owner.place(line / tile.threads);
+    }
   };
 
   /// Elements that a thread moves from global to shared memory: neighbours in the former.
@@ -172,10 +203,9 @@ class TileProgram {
   }
 
   /// Loads this thread's share of a slab. Places past an edge repeat others, and are never used.
-  std::vector<Exprs> fetch(Expr first_round) const {
-    std::vector<Exprs> fetched;
+  Exprs fetch(Expr first_round) const {
+    Exprs values;
     for (const Source& source : sources_) {
-      Exprs& values = fetched.emplace_back();
       const bool along = source.operand.runs_along_depth;
       for (const Run& run : source.runs) {
         for (int i = 0; i < source.run_length; ++i) {
@@ -187,75 +217,67 @@ class TileProgram {
         }
       }
     }
-    return fetched;
+    return values;
   }
 
-  void stage(const std::vector<Exprs>& fetched, Expr buffer) const {
-    for (std::size_t which = 0; which < sources_.size(); ++which) {
-      const Source& source = sources_[which];
+  void stage(std::span<const Expr> fetched, Expr slab) const {
+    auto value = fetched.begin();
+    for (const Source& source : sources_) {
       const bool along = source.operand.runs_along_depth;
-      auto value = fetched[which].begin();
       for (const Run& run : source.runs) {
         for (int i = 0; i < source.run_length; ++i) {
-          b_.store(source.slabs, {buffer, run.round + (along ? i : 0), run.line + (along ? 0 : i)},
-                   *value++, run.exists);
+          const Expr place = source.side.place_of(run.line + (along ? 0 : i));
+          b_.store(source.slabs, {slab & 1, run.round + (along ? i : 0), place}, *value++,
+                   run.exists);
         }
       }
     }
-    b_.barrier();
   }
 
-  /// The carried values of all the thread's cells, row by row.
+  /// The thread's cells are numbered row by row.
+  int cells() const { return rows_.tile.cells * columns_.tile.cells; }
+  int row_of(int cell) const { return cell / columns_.tile.cells; }
+  int column_of(int cell) const { return cell % columns_.tile.cells; }
+
   Exprs start() const {
-    Exprs all;
-    for (int y = 0; y < rows_.tile.cells; ++y) {
-      for (int x = 0; x < columns_.tile.cells; ++x) {
-        const ContractionTerms::Cell cell{columns_.safe_line(x), rows_.safe_line(y), job_.batch};
-        const Exprs values = parts_.count == 1 ? terms_.initial(cell) : terms_.identity(cell);
-        all.insert(all.end(), values.begin(), values.end());
-      }
-    }
-    return all;
+    return for_each_cell(cells(), [&](int number) {
+      const ContractionTerms::Cell cell{columns_.safe_line(column_of(number)),
+                                        rows_.safe_line(row_of(number)), job_.batch};
+      return parts_.count == 1 ? terms_.initial(cell) : terms_.identity(cell);
+    });
   }
 
-  Exprs consume(Expr slab, Expr rounds, const Exprs& initial, ir::Flags flags) const {
+  Exprs consume(Expr slab, Expr rounds, const Exprs& initial, bool unrolled) const {
     const auto round = [&](Expr index, const Exprs& carried) {
       std::vector<Exprs> lines;
       for (const Source& source : sources_) {
         Exprs& values = lines.emplace_back(source.fixed);
-        for (int cell = std::ssize(values); cell < source.side.tile.cells; ++cell) {
-          values.push_back(b_.load(source.slabs, {slab & 1, index, source.side.line(cell)}));
+        for (auto cell = std::ssize(values); cell < source.side.tile.cells; ++cell) {
+          values.push_back(
+              b_.load(source.slabs, {slab & 1, index, source.side.place(b_.index(cell))}));
         }
       }
       const Expr depth = job_.first_round + slab * tiling_.depth + index;
-      const auto width = std::ssize(terms_.carried);
-      Exprs next;
-      for (int y = 0; y < rows_.tile.cells; ++y) {
-        for (int x = 0; x < columns_.tile.cells; ++x) {
-          Exprs values;
-          for (std::size_t i = 0; i < sources_.size(); ++i) {
-            values.push_back(lines[i][sources_[i].operand.is_left ? y : x]);
-          }
-          const auto mine = carried.begin() + std::ssize(next);
-          const Exprs results = terms_.round(depth, values, Exprs(mine, mine + width));
-          next.insert(next.end(), results.begin(), results.end());
+      return for_each_cell(cells(), [&](int cell) {
+        Exprs values;
+        for (std::size_t i = 0; i < sources_.size(); ++i) {
+          values.push_back(lines[i][sources_[i].operand.is_left ? row_of(cell) : column_of(cell)]);
         }
-      }
-      return next;
+        return terms_.round(depth, values, terms_.carried_by(cell, carried));
+      });
     };
-    return b_.loop(rounds, initial, round, flags);
+    return b_.loop(rounds, initial, round, {.unrolled = unrolled});
   }
 
   /// The results pass through a local array, so that the work after the loop is written only for
   /// one run of cells.
   void deliver(const Exprs& results) const {
-    const int cells = rows_.tile.cells * columns_.tile.cells;
     std::vector<ir::MemoryId> kept;
-    for (const Type type : terms_.carried) kept.push_back(b_.local(type, {cells}));
+    for (const Type type : terms_.carried) kept.push_back(b_.local(type, {cells()}));
     for (std::size_t i = 0; i < results.size(); ++i) {
       b_.store(kept[i % kept.size()], {b_.index(i / kept.size())}, results[i]);
     }
-    const int width = columns_.run();
+    const int width = columns_.run;
     const int runs_in_row = columns_.tile.cells / width;
     const auto deliver_run = [&](Expr number) {
       std::vector<Exprs> run(width);
@@ -263,14 +285,12 @@ class TileProgram {
         for (const ir::MemoryId values : kept)
           run[i].push_back(b_.load(values, {number * width + i}));
       }
-      const Expr row = number / runs_in_row;
-      parts_.deliver(
-          job_.part,
-          {columns_.origin + columns_.run_start(number % runs_in_row),
-           rows_.origin + rows_.run_start(row / rows_.run()) + row % rows_.run(), job_.batch},
-          run);
+      parts_.deliver(job_.part,
+                     {columns_.line(number % runs_in_row * width), rows_.line(number / runs_in_row),
+                      job_.batch},
+                     columns_.is_spread ? columns_.tile.threads : 1, run);
     };
-    b_.repeat(b_.index(cells / width), deliver_run,
+    b_.repeat(b_.index(cells() / width), deliver_run,
               {.unrolled = parts_.count > 1 || terms_.has_light_finish()});
   }
 

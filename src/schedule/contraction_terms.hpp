@@ -37,6 +37,12 @@ class ContractionTerms {
   ir::Exprs identity(const Cell& cell) const;
   ir::Exprs merge(const Cell& cell, ir::Exprs earlier, const ir::Exprs& later) const;
 
+  /// One cell's share of the carried values of several, which `for_each_cell` laid end to end.
+  ir::Exprs carried_by(int cell, const ir::Exprs& all) const {
+    return {all.begin() + cell * std::ssize(carried),
+            all.begin() + (cell + 1) * std::ssize(carried)};
+  }
+
   /// Whether the code outside the loop is short enough to repeat for each of a thread's cells.
   bool has_light_finish() const;
 
@@ -53,5 +59,14 @@ class ContractionTerms {
   ir::Inliner at(const Cell& cell) const;
   ir::ValueId index() const { return step[loop.regions[0]].parameters[0]; }
 };
+
+template <class Values>
+ir::Exprs for_each_cell(int count, Values values_of) {
+  ir::Exprs all;
+  for (int cell = 0; cell < count; ++cell) {
+    for (const ir::Expr value : values_of(cell)) all.push_back(value);
+  }
+  return all;
+}
 
 }  // namespace cellwise::schedule

@@ -128,9 +128,8 @@ class TensorProduct {
         seen = {ir::minimum(seen[0], magnitude - 1), ir::maximum(seen[1], magnitude),
                 seen[2] | magnitude};
       }
-      const Expr place = operand.is_left ? line : tp::line_of_column(line);
       store_pieces(values, first_unit + panel * panel_units_ + unit,
-                   (chunk * tp::lines + place) * chunk_words);
+                   (chunk * tp::lines + line) * chunk_words);
       return seen;
     };
     const Expr zero = b.constant(Type::u32, 0);
@@ -181,10 +180,13 @@ class TensorProduct {
     b.append({.op = Op::tensor_product,
               .flags = {.unrolled = parts_.count > 1 || terms_.has_light_finish()},
               .memory = b.declare(as_input(pieces_)),
+              .immediate = spacing(),
               .operands = ir::ids_of(operands),
               .regions = {blocks_region(b), delivery_region(b)}},
              {});
   }
+
+  int spacing() const { return parts_.has_aligned_runs(4) ? 1 : tp::spread; }
 
   Job job(Expr number) const {
     const std::int64_t last = parts_.jobs(tp::lines, tp::lines) - 1;
@@ -211,15 +213,16 @@ class TensorProduct {
     const Exprs given = b.parameters(region);
     const Job mine = job(given[0]);
     const Expr y = mine.row * tp::lines + (given[1].to(Type::i64) & (tp::lines - 1));
-    const Expr x = mine.column * tp::lines + (given[2].to(Type::i64) & (tp::lines - 4));
+    const int column_bits = spacing() == 1 ? tp::lines - 4 : tp::spread - 1;
+    const Expr x = mine.column * tp::lines + (given[2].to(Type::i64) & column_bits);
     std::vector<Exprs> results;
     for (int i = 0; i < 4; ++i) {
-      const ContractionTerms::Cell cell{clamped(x, i, 4, terms_.columns),
+      const ContractionTerms::Cell cell{clamped(x, i * spacing(), 4, terms_.columns),
                                         ir::minimum(y, terms_.rows - 1), mine.batch};
       const Exprs sum{given[3 + i]};
       results.push_back(parts_.count > 1 ? sum : terms_.merge(cell, terms_.initial(cell), sum));
     }
-    parts_.deliver(mine.part, {x, y, mine.batch}, results);
+    parts_.deliver(mine.part, {x, y, mine.batch}, spacing(), results);
     b.close();
     return region;
   }
@@ -248,15 +251,14 @@ bool suits_tensor_cores(const plan::Capabilities& device, const ContractionTerms
 
 double tensor_cycles(const plan::Capabilities& device, const ContractionTerms& terms,
                      std::int64_t length) {
-  constexpr double launches = 11000;
-  constexpr double bytes_per_cycle = 12;  // For each core.
-  constexpr double cycles_per_round = 50;
+  constexpr double launches = 12000;
+  constexpr double cycles_per_round = 60;
   constexpr double cycles_per_job = 3000;
   const std::int64_t jobs = ceil_div(terms.form.depth, length) * terms.batches *
                             ceil_div(terms.rows, tp::lines) * ceil_div(terms.columns, tp::lines);
   const auto rounds = static_cast<double>(std::min(length, terms.form.depth));
   const double moved = piece_bytes(terms) * 10 / 6;
-  return launches + moved / (bytes_per_cycle * device.cores) +
+  return launches + moved / (memory_bytes_per_cycle * device.cores) +
          static_cast<double>(ceil_div(jobs, device.cores)) *
              (rounds * cycles_per_round + cycles_per_job);
 }

@@ -17,7 +17,7 @@ using testing::Call;
 using testing::Data;
 using ::testing::ElementsAre;
 
-/// 2 * (1 + the product of a and b), over batches of a.
+/// -(1 + the product of a and b), over batches of a.
 ir::Function product(const std::string& left = "%z, %y, %k", const std::string& right = "%k, %x",
                      const std::string& math = "standard") {
   return ir::parse("func math=" + math + R"( {
@@ -28,8 +28,8 @@ ir::Function product(const std::string& left = "%z, %y, %k", const std::string& 
                    left + " %r = read @b " + right + R"(
       %p = mul %l, %r  %next = add %sum, %p  yield %next
     }
-    %twice = add %s, %s
-    result @out %twice
+    %negated = neg %s
+    result @out %negated
   })");
 }
 
@@ -48,6 +48,7 @@ schedule::Schedule on_hopper(const ir::Function& source, const Call& call) {
                                   .cores = 132,
                                   .vector_registers = 255,
                                   .shared_bytes = 227 << 10,
+                                  .l2_bytes = 50 << 20,
                                   .memory_bytes = std::int64_t{80} << 30,
                                   .compute_capability = 90};
   return schedule::make_schedule(
@@ -118,7 +119,7 @@ class GpuProduct : public testing::OnEachDevice {
         exact += double{left} * right;
         written = std::fma(left, right, written);
       }
-      const double found = out[cell].as_double() / 2;
+      const double found = -out[cell].as_double();
       if (std::isfinite(written)) {
         sums.device += std::pow(found - exact, 2);
         sums.written_loop += std::pow(written - exact, 2);

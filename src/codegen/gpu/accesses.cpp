@@ -157,10 +157,20 @@ class Finder {
       const ir::Node& node = program_[id];
       note_needs(node);
       for (const ir::RegionId nested : node.regions) visit(nested);
+      if (node.op == Op::loop) note_reads_ahead(node.regions[0]);
       close_runs_disturbed_by(node, runs);
       if (node.op == Op::load || node.op == Op::store || node.op == Op::atomic) add(node, runs);
     }
     for (const auto& [key, run] : runs) pack(run);
+  }
+
+  void note_reads_ahead(ir::RegionId round) {
+    std::set<ir::MemoryId> pending;
+    program_.walk(round, [&](const ir::Node& node) {
+      if (node.op == Op::load) pending.insert(node.memory);
+      if (node.op == Op::barrier) found_.read_ahead.merge(pending);
+      if (ir::writes_memory(node.op)) pending.clear();
+    });
   }
 
   void note_needs(const ir::Node& node) {

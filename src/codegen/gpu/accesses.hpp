@@ -11,6 +11,7 @@
 // compiler cannot find either form itself, because the IR's arithmetic wraps.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "ir/function.hpp"
@@ -35,6 +36,8 @@ struct Accesses {
   std::vector<Index> indices;  ///< By node.
   std::vector<int> pack_of;    ///< By node; -1 for none.
   std::vector<Pack> packs;
+  /// The memories that a loop loads from just before a barrier, for use after it.
+  std::set<ir::MemoryId> read_ahead;
 };
 
 Accesses find_accesses(const ir::Function& program);

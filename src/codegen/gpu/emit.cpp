@@ -112,8 +112,10 @@ class Emitter {
       const ir::Memory& memory = program_.memories[id];
       if (!memory.is_global()) continue;
       const std::string pointer = pointer_type(memory, stored_spelling(memory.type));
-      // Threads may talk through the other memories, which `restrict` would allow no one to see.
-      const bool alone = memory.role == Role::input;
+      // Loads through a restricted pointer may cross barriers. That would hide other threads'
+      // stores, and undo reading ahead.
+      const bool alone = memory.role == Role::input &&
+                         !accesses_.read_ahead.contains(static_cast<ir::MemoryId>(id));
       add(unit_.is_cuda() ? fmt::format("{}{} m{}", pointer, alone ? " __restrict__" : "", id)
                           : fmt::format("{0}{1} base{2}, i64 offset{2}", pointer,
                                         alone ? " restrict" : "", id));
@@ -331,11 +333,13 @@ class Emitter {
     const std::string job = name(blocks.parameters[0]);
     line("TensorCores cores(pool + {}, {}, {});", interface_.shared_bytes - tensor_shared_bytes,
          name(node.operands[2]), name(node.operands[3]));
-    const auto each_run = [&] {
+    const std::string_view unroll = node.flags.unrolled ? "#pragma unroll" : "#pragma unroll 1";
+    const auto each_row = [&] {
       define(given[0], job);
-      define(given[1], "cores.row(run)");
-      define(given[2], "cores.column(run)");
-      for (int i = 0; i < 4; ++i) define(given[3 + i], fmt::format("runs[run][{}]", i));
+      define(given[1], "cores.warp * 16 + row");
+      define(given[2], fmt::format("cores.column({})", node.immediate));
+      line("const float4 four = cores.four(row, {});", node.immediate);
+      for (int i = 0; i < 4; ++i) define(given[3 + i], fmt::format("four.{}", "xyzw"[i]));
       region(node.regions[1]);
     };
     const auto each_job = [&] {
@@ -345,10 +349,14 @@ class Emitter {
              name(blocks.yields[0]), name(blocks.yields[1]), name(blocks.yields[2]));
         line("continue;");
       });
-      line("f32 runs[16][4];");
-      line("cores.multiply(runs, {});", name(blocks.yields[2]));
-      line("#pragma unroll{}", node.flags.unrolled ? "" : " 1");
-      block("for (u32 run = 0; run < 16; ++run)", each_run);
+      line("f32 sums[64] = {{}};");
+      line("cores.multiply(sums, {});", name(blocks.yields[2]));
+      line("{}", unroll);
+      block("for (u32 first = 0; first < 16; first += 8)", [&] {
+        line("cores.show(sums, first);");
+        line("{}", unroll);
+        block("for (u32 row = first; row < first + 8; ++row)", each_row);
+      });
     };
     block(fmt::format("for (i32 {0} = blockIdx.x; {0} < {1}; {0} += gridDim.x)", job,
                       name(node.operands[0])),

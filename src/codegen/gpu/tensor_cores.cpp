@@ -16,13 +16,14 @@ struct TensorCores {
   // A stage has three slots for left blocks, then three for right blocks. They hold one block of
   // each piece or, if both sides are whole, three blocks of the leading piece.
   static constexpr u32 stages = 4, block_bytes = 8192, stage_bytes = 6 * block_bytes;
-  const u32 ring;
+  u8* const shared;
   const bool left_whole, right_whole;
-  const u32 warp = __shfl_sync(~0U, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
+  const u32 ring = __cvta_generic_to_shared(shared);
+  const u32 warp = uniform(threadIdx.x / 32), lane = threadIdx.x % 32;
   u32 stage = 0, phase = 0;
 
   __device__ TensorCores(u8* shared, bool left_whole, bool right_whole)
-      : ring(__cvta_generic_to_shared(shared)), left_whole(left_whole), right_whole(right_whole) {
+      : shared(shared), left_whole(left_whole), right_whole(right_whole) {
     if (threadIdx.x == 0) {
       for (u32 i = 0; i < stages; ++i) {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"(filled() + 8 * i));
@@ -33,6 +34,8 @@ struct TensorCores {
     __syncthreads();
   }
 
+  // Shows the compiler that a warp's threads agree on a value.
+  static __device__ u32 uniform(u32 value) { return __shfl_sync(~0U, value, 0); }
   __device__ bool feeds() const { return warp == 8; }
   __device__ u32 slot(u32 i) const { return ring + stage * stage_bytes + i * block_bytes; }
   __device__ u32 filled() const { return ring + stages * stage_bytes + 8 * stage; }
@@ -55,12 +58,12 @@ struct TensorCores {
   }
 
   __device__ void feed(const void* pieces, i32 piece_blocks, i32 left, i32 right, i32 blocks) {
-    if (lane != 0) return;
     const bool deep = left_whole && right_whole;
     const u32 lefts = left_whole && !deep ? 1 : 3, rights = right_whole && !deep ? 1 : 3;
     const i32 apart = deep ? 1 : piece_blocks;
     for (i32 block = 0; block < blocks; block += deep ? 3 : 1, advance()) {
       await(emptied(), phase ^ 1);
+      if (lane != 0) continue;
       asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
                    :: "r"(filled()), "r"((lefts + rights) * block_bytes) : "memory");
       for (u32 i = 0; i < 3; ++i) {
@@ -71,8 +74,10 @@ struct TensorCores {
   }
 
   // Sixteen rounds without swizzling: chunks lie 2048 bytes apart, and groups of 8 lines 128.
-  static __device__ u64 descriptor(u32 address) {
-    return address / 16 | (u64)(2048 / 16) << 16 | (u64)(128 / 16) << 32;
+  // Descriptors count in units of 16 bytes.
+  static __device__ u64 descriptor(u32 start, u32 slot, u32 half) {
+    const u32 low = start + (2 * slot + half) * (block_bytes / 32) + (2048 / 16 << 16);
+    return low | (u64)(128 / 16) << 32;
   }
 
   // The two hexadecimal digits of each pair name a left and a right slot.
@@ -81,13 +86,13 @@ struct TensorCores {
     constexpr u32 list[] = {pairs...};
     f32 part[64];
     for (i32 step = 0; step < count; ++step, advance()) {
+      const u32 left = uniform(slot(0) + warp / 4 * 1024) / 16, right = uniform(slot(3)) / 16;
       await(filled(), phase);
       asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
       for (u32 i = 0; i < 2 * sizeof...(pairs); ++i) {
-        const u32 half = i % 2 * (block_bytes / 2);
-        wgmma(part, descriptor(slot(list[i / 2] / 16) + half + warp / 4 * 1024),
-              descriptor(slot(3 + list[i / 2] % 16) + half), i);
+        wgmma(part, descriptor(left, list[i / 2] / 16, i % 2),
+              descriptor(right, list[i / 2] % 16, i % 2), i);
       }
       asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
       if (lane == 0) {
@@ -101,19 +106,34 @@ struct TensorCores {
     }
   }
 
-  // Gives this thread's sums as 16 runs of four neighbours.
-  __device__ __forceinline__ void multiply(f32 (&runs)[16][4], i32 blocks) {
-    f32 sums[64] = {};
+  __device__ __forceinline__ void multiply(f32 (&sums)[64], i32 blocks) {
     if (left_whole && right_whole) consume<0x00, 0x11, 0x22>(sums, (blocks + 2) / 3);
     else if (left_whole) consume<0x02, 0x01, 0x00>(sums, blocks);
     else if (right_whole) consume<0x20, 0x10, 0x00>(sums, blocks);
     else consume<0x20, 0x02, 0x11, 0x10, 0x01, 0x00>(sums, blocks);
-#pragma unroll
-    for (u32 i = 0; i < 64; ++i) runs[i / 8 * 2 + i / 2 % 2][i / 4 % 2 * 2 + i % 2] = sums[i];
   }
 
-  __device__ i32 row(u32 run) const { return warp * 16 + run % 2 * 8 + lane / 4; }
-  __device__ i32 column(u32 run) const { return run / 2 * 16 + lane % 4 * 4; }
+  // A thread's sums are scattered over its warp's 16 rows. They pass through shared memory, eight
+  // rows at a time, so that the warp can deliver one whole row at once.
+  __device__ f32* warp_row(u32 row) const {
+    return (f32*)(shared + stages * stage_bytes + 64) + (warp * 8 + row % 8) * 136;
+  }
+  __device__ __forceinline__ void show(const f32 (&sums)[64], u32 first_row) const {
+    __syncwarp();
+#pragma unroll
+    for (u32 i = 0; i < 16; ++i) {
+      ((float2*)warp_row(lane / 4))[4 * i + lane % 4] =
+          first_row == 0 ? float2{sums[4 * i], sums[4 * i + 1]}
+                         : float2{sums[4 * i + 2], sums[4 * i + 3]};
+    }
+    __syncwarp();
+  }
+  __device__ i32 column(u32 spacing) const { return spacing == 1 ? 4 * lane : lane; }
+  __device__ float4 four(u32 row, u32 spacing) const {
+    const f32* first = warp_row(row) + column(spacing);
+    if (spacing == 1) return *(const float4*)first;
+    return {first[0], first[spacing], first[2 * spacing], first[3 * spacing]};
+  }
 };
 )cuda";
 

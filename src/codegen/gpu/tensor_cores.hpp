@@ -4,8 +4,9 @@
 
 namespace cellwise::codegen::gpu {
 
-/// What a TensorCores takes of the group's shared memory: four stages, and their barriers.
-inline constexpr std::int64_t tensor_shared_bytes = 4 * 6 * 8192 + 64;
+/// What a TensorCores takes of the group's shared memory: four stages, their barriers, and eight
+/// rows of sums for each warp.
+inline constexpr std::int64_t tensor_shared_bytes = 4 * 6 * 8192 + 64 + 8 * 8 * 136 * 4;
 
 /// Defines the CUDA class `TensorCores`, which carries out Op::tensor_product on Hopper.
 void define_tensor_cores(Unit& unit);
