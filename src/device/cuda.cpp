@@ -135,6 +135,14 @@ class CudaDevice final : public Device {
     driver().free(pointer_to({base}));
   }
 
+  Mapped map_host_memory(std::int64_t bytes) override {
+    const Current current(context());
+    void* const host = pin(bytes);
+    Pointer pointer = 0;
+    check(driver().pinned_address(&pointer, host, 0), "map host memory");
+    return {static_cast<std::byte*>(host), {reinterpret_cast<void*>(pointer)}};
+  }
+
   void upload(Address to, const void* from, std::int64_t bytes, Queue queue) override {
     const Current current(context());
     uploads_.upload(from, bytes, [&](std::byte* chunk, std::int64_t offset, std::int64_t size) {
@@ -220,6 +228,7 @@ class CudaDevice final : public Device {
     const Current current(context());
     auto event = std::make_shared<CudaEvent>(timed);
     check(driver().record_event(event->marker, stream(queue)), "mark a queue");
+    ++marks_[static_cast<std::size_t>(queue)];
     return event;
   }
 
@@ -232,7 +241,15 @@ class CudaDevice final : public Device {
   void finish() override {
     if (!opened_) return;
     const Current current(context_);
-    for (Stream each : streams_) check(driver().finish_stream(each), "finish its work");
+    check(driver().finish_stream(stream(Queue::compute)), "finish its work");
+    // Every transfer leaves a mark, so the other queues are idle unless they have a new one.
+    for (const Queue queue : {Queue::upload, Queue::download}) {
+      const auto which = static_cast<std::size_t>(queue);
+      const std::uint64_t marks = marks_[which];
+      if (marks == finished_marks_[which]) continue;
+      check(driver().finish_stream(stream(queue)), "finish its work");
+      finished_marks_[which] = marks;
+    }
   }
 
  private:
@@ -255,7 +272,7 @@ class CudaDevice final : public Device {
 
   static void* pin(std::int64_t bytes) {
     void* memory = nullptr;
-    check(driver().pin(&memory, bytes, 0), "pin host memory");
+    check(driver().pin(&memory, bytes, pin_mapped), "pin host memory");
     return memory;
   }
 
@@ -274,14 +291,8 @@ class CudaDevice final : public Device {
     arguments.reserve(values.size());
     for (std::uint64_t& value : values) arguments.push_back(&value);
 
-    const LaunchConfiguration configuration{
-        .groups = {static_cast<unsigned>(launch.groups), 1, 1},
-        .threads = {static_cast<unsigned>(interface.threads), 1, 1},
-        .shared_bytes = static_cast<unsigned>(interface.dynamic_shared_bytes()),
-        .stream = into,
-        .attributes = nullptr,
-        .attribute_count = 0};
-    check(driver().launch(&configuration, executable.kernel, arguments.data(), nullptr),
+    check(driver().launch(executable.kernel, launch.groups, 1, 1, interface.threads, 1, 1,
+                          interface.dynamic_shared_bytes(), into, arguments.data(), nullptr),
           "launch a kernel");
   }
 
@@ -293,6 +304,8 @@ class CudaDevice final : public Device {
   std::atomic<bool> opened_ = false;
   Context context_ = nullptr;
   std::array<Stream, 3> streams_{};
+  std::array<std::atomic<std::uint64_t>, 3> marks_{};
+  std::array<std::atomic<std::uint64_t>, 3> finished_marks_{};
   std::mutex capturing_;
   Stream capture_stream_ = nullptr;
   Staging uploads_{pin};

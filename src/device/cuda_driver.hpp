@@ -30,27 +30,11 @@ enum class Property : int {
   max_shared_bytes = 97,
 };
 
+constexpr unsigned pin_mapped = 2;
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_without_timing = 2;
 constexpr int kernel_dynamic_shared_limit = 8;
 constexpr int capture_relaxed = 2;
-
-/// CUlaunchAttribute.
-struct LaunchAttribute {
-  static constexpr int early_start = 6;  ///< Programmatic stream serialization.
-  int id;
-  alignas(8) int value[16];
-};
-
-/// CUlaunchConfig.
-struct LaunchConfiguration {
-  unsigned groups[3];
-  unsigned threads[3];
-  unsigned shared_bytes;
-  Stream stream;
-  const LaunchAttribute* attributes;
-  unsigned attribute_count;
-};
 
 struct Driver {
   SharedLibrary library{"libcuda.so.1"};
@@ -70,6 +54,7 @@ struct Driver {
   Status (*allocate)(Pointer*, std::size_t) = library["cuMemAlloc_v2"];
   Status (*free)(Pointer) = library["cuMemFree_v2"];
   Status (*pin)(void**, std::size_t, unsigned) = library["cuMemHostAlloc"];
+  Status (*pinned_address)(Pointer*, void*, unsigned) = library["cuMemHostGetDevicePointer_v2"];
   Status (*upload)(Pointer, const void*, std::size_t, Stream) = library["cuMemcpyHtoDAsync_v2"];
   Status (*download)(void*, Pointer, std::size_t, Stream) = library["cuMemcpyDtoHAsync_v2"];
   Status (*copy)(Pointer, Pointer, std::size_t, Stream) = library["cuMemcpyDtoDAsync_v2"];
@@ -79,8 +64,9 @@ struct Driver {
   Status (*unload_module)(Module) = library["cuModuleUnload"];
   Status (*find_kernel)(Kernel*, Module, const char*) = library["cuModuleGetFunction"];
   Status (*configure_kernel)(Kernel, int, int) = library["cuFuncSetAttribute"];
-  Status (*launch)(const LaunchConfiguration*, Kernel, void**,
-                   void**) = library["cuLaunchKernelEx"];
+  Status (*launch)(Kernel, unsigned groups, unsigned, unsigned, unsigned threads, unsigned,
+                   unsigned, unsigned shared_bytes, Stream, void** arguments,
+                   void**) = library["cuLaunchKernel"];
 
   Status (*create_stream)(Stream*, unsigned) = library["cuStreamCreate"];
   Status (*finish_stream)(Stream) = library["cuStreamSynchronize"];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "ir/function.hpp"
@@ -12,6 +13,12 @@ struct Address {
   void* base = nullptr;
   std::int64_t offset = 0;  ///< In bytes. Negative when a launch sees a window of an array.
   friend bool operator==(const Address&, const Address&) = default;
+};
+
+/// Host memory that kernels can use in place.
+struct Mapped {
+  std::byte* host = nullptr;
+  Address address;
 };
 
 /// Work on one queue runs in order. A CPU runs it before the call returns.
@@ -61,6 +68,8 @@ class Device {
   /// Aligned to 256 bytes; null if there is no room. Pooling is the runtime's job.
   virtual void* allocate(std::int64_t bytes) = 0;
   virtual void release(void* base) = 0;
+  /// Kept for the life of the process. Null if the device has no such memory.
+  virtual Mapped map_host_memory(std::int64_t /*bytes*/) { return {}; }
 
   /// The host memory may be changed as soon as this returns.
   virtual void upload(Address to, const void* from, std::int64_t bytes, Queue queue) = 0;

@@ -89,6 +89,18 @@ TEST_P(Gpu, RecordingsKeepTheirArgumentsAndOrder) {
   EXPECT_EQ(read(words, 128), Words(128, 50));
 }
 
+TEST_P(Gpu, KernelsUseMappedHostMemoryInPlace) {
+  const Mapped mapped = device().map_host_memory(256);
+  if (mapped.host == nullptr) GTEST_SKIP() << "the device maps no host memory";
+  const auto step = load_step();
+  const std::span words(reinterpret_cast<std::uint32_t*>(mapped.host), 64);
+  std::fill(words.begin(), words.end(), 5);
+  const std::vector<std::uint64_t> scalars{0, 2};
+  device().launch({step.get(), 1, {&mapped.address, 1}, scalars});
+  device().finish();
+  EXPECT_EQ(Words(words.begin(), words.end()), Words(64, 17));
+}
+
 TEST_P(Gpu, ThreadsShareAnExecutable) {
   const auto step = load_step();
   const Address all = allocate(4 * 64);
