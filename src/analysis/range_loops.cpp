@@ -127,7 +127,7 @@ void Ranges::Solver::revise(const Node& loop, std::size_t position, const Interv
   carried.total = {drift, combine(Op::add, round.reset, drift)};
   const Interval reach = hull(combine(Op::add, initial, drift), carried.total.reset);
   const Interval by_rounds = hull(initial, next);
-  const bool accumulates = reach.is_exact() && drift.is_exact() && drift != Interval{0, 0};
+  const bool accumulates = reach.is_exact() && drift.is_exact() && !round.step.within(0, 0);
 
   const Interval by_growth =
       accumulates ? intersect(reach, Interval::of(function.type(parameter))) : by_rounds;
