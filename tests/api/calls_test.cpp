@@ -1,8 +1,12 @@
 // Arrays, calls and chains, as a user meets them.
 #include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <sstream>
 #include <thread>
 
 #include "runtime/kernel.hpp"
+#include "runtime/statistics.hpp"
 #include "support/api.hpp"
 #include "support/ir.hpp"
 
@@ -162,11 +166,49 @@ TEST_P(Calls, ExplainsACallAndAChain) {
   const std::string plan = multiply().explain({256, 256}, a, a);
   EXPECT_THAT(plan, HasSubstr(device().name()));
   EXPECT_THAT(plan, HasSubstr("contraction"));
-  EXPECT_THAT(plan, HasSubstr("calls_test.cpp:24"));
+  EXPECT_THAT(plan, HasSubstr("calls_test.cpp:28"));
   EXPECT_GT(multiply().code({256, 256}, a, a).size(), plan.size());
 
   const auto named = scale().with({.name = "my scale"});
   EXPECT_THAT(cw::explain(named({65'536}, a.reshaped({65'536}), 2)), HasSubstr("my scale"));
+}
+
+TEST_P(Calls, TheFusionSwitchChangesLaunchesAndNotResults) {
+  const auto kernel = scale();
+  const Array a(numbers<float>(1001, 1, -999, 999, 0.001));
+  const auto under = [&](cw::Fusion fusion) {
+    cw::set_fusion(fusion);
+    const std::int64_t before = cw::runtime::statistics().launches;
+    const auto values = kernel({1001}, kernel({1001}, a, 0.3), 0.7).to_vector();
+    cw::set_fusion(cw::Fusion::automatic);
+    return std::pair{values, cw::runtime::statistics().launches - before};
+  };
+  const auto [apart, launches_apart] = under(cw::Fusion::off);
+  const auto [fused, launches_fused] = under(cw::Fusion::always);
+  EXPECT_EQ(apart, fused);
+  EXPECT_LT(launches_fused, launches_apart);
+}
+
+TEST_P(Calls, LongWorkCanBeCancelled) {
+  const auto kernel = scale();
+  const Array ones(std::vector<float>(100'000, 1));
+  const auto flip = [&](const Array<float>& x) { return kernel(x.shape(), x, -1); };
+  {
+    const cw::Progress progress([](double share) { return share == 0; });
+    EXPECT_ERROR(cw::iterate(ones, 100'000, flip).state.wait(), "cancelled");
+  }
+  EXPECT_EQ(cw::iterate(ones, 3, flip).state[7], -1);
+}
+
+TEST_P(Calls, AProfileNamesItsKernels) {
+  const std::string path = testing::TempDir() + "cellwise-profile-" + GetParam() + ".json";
+  cw::start_profile(path);
+  scale().with({.name = "profiled"})({3}, Array<float>{1, 2, 3}, 2).wait();
+  cw::stop_profile();
+  std::stringstream text;
+  text << std::ifstream(path).rdbuf();
+  std::remove(path.c_str());
+  EXPECT_THAT(text.str(), HasSubstr("profiled"));
 }
 
 TEST_P(Calls, ThreadsShareAKernel) {
