@@ -93,7 +93,11 @@ Data operand(Type type, int which) {
     } else if (is_float(type)) {
       data.set(i, Scalar::of(std::ldexp(fraction, static_cast<int>(engine() % 14) - 4)));
     } else {
-      data.set(i, Scalar::of(static_cast<std::int64_t>(engine()) >> engine() % 64));
+      // The last cases are all short enough for a back end to take a short cut.
+      const int shift = i < cases - 512 ? engine() % 64 : 15 + engine() % (which == 0 ? 4 : 49);
+      const std::uint64_t bits = engine();
+      data.set(i, is_signed(type) ? Scalar::of(static_cast<std::int64_t>(bits) >> shift)
+                                  : Scalar::of(bits >> shift));
     }
   }
   return data;

@@ -89,19 +89,23 @@ TEST_P(Accesses, StoresAtEveryStrideLeaveTheGapsAlone) {
   }
 }
 
-TEST_P(Accesses, ComponentsAreStoredTogether) {
+TEST_P(Accesses, ComponentsAreLoadedAndStoredTogether) {
   for (const Type type : {Type::u8, Type::f32, Type::f64}) {
     const Body body = [&](Builder& b, Expr id, const Memories& m) {
       for (int job = 0; job < 8; ++job) {
         const int step = std::min(2 + job / 2, 4);
         const int components = job < 6 ? step : 3;
         for (int i = 0; i < components; ++i) {
-          b.store(m[job], {id * step + 5 + i}, (id + i * 3).to(type), wanted(id, job % 2 == 1));
+          const Expr mask = wanted(id, job % 2 == 1);
+          const Expr value =
+              b.load(m[0], {id * step + (components - i)}, job < 4 ? mask : wanted(id, job == 4));
+          b.store(m[1 + job], {id * step + 5 + (i + job) % components}, value, mask);
         }
       }
     };
     const std::vector<Data> outputs(8, Data::random(type, {length}, 2, 0, 9));
-    expect_agreement({{}, outputs, body, {}, Role::output}, total, {type == Type::f32 ? 32 : 8});
+    expect_agreement({{Data::random(type, {length}, 1, 0, 99)}, outputs, body, {}, Role::output},
+                     total, {type == Type::f32 ? 32 : 8});
   }
 }
 

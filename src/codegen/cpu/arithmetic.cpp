@@ -14,8 +14,8 @@ using ir::Op;
 
 int bits_of(Type type) { return 8 * byte_size(type); }
 
-/// Vector units have no integer division. Half a unit keeps a quotient of 32-bit numbers further
-/// from the next whole number than float64's rounding can move it.
+/// Vector units have no integer division. Below 2^50, half a unit keeps a quotient further from the
+/// next whole number than float64's rounding can move it.
 Reg divide_through_floats(Reg dividend, Reg divisor) {
   const Type real = byte_size(dividend.type) <= 2 ? Type::f32 : Type::f64;
   const Reg top = dividend.cast(real);
@@ -26,13 +26,27 @@ Reg divide_through_floats(Reg dividend, Reg divisor) {
   return ((top + nudge) * (bottom.like(1) / bottom)).cast(dividend.type);
 }
 
+/// The divisor is neither 0 nor -1.
+Reg divide_safely(Reg dividend, Reg divisor) {
+  Code& code = *dividend.code;
+  if ((dividend.width() == 1 && divisor.width() == 1) || divisor.integer())
+    return dividend / divisor;
+  if (byte_size(dividend.type) <= 4) return divide_through_floats(dividend, divisor);
+  if (code.target.isa != Isa::avx512) return dividend / divisor;
+  constexpr std::uint64_t limit = 1ULL << 49;
+  const auto is_small = [](Reg x) {
+    return (is_signed(x.type) ? x + limit : x).bitcast(Type::u64) < 2 * limit;
+  };
+  return code.choose((is_small(dividend) & is_small(divisor)).all(),
+                     [&] { return divide_through_floats(dividend, divisor); },
+                     [&] { return dividend / divisor; }, Code::Odds::likely);
+}
+
 Reg divide_integers(Reg dividend, Reg divisor) {
   const Reg by_zero = divisor.equals(0);
   const Reg negates = is_signed(divisor.type) ? divisor.equals(-1) : by_zero;
   const Reg safe = (by_zero | negates).select(divisor.like(1), divisor);
-  const bool through_floats = (dividend.width() > 1 || safe.width() > 1) && !safe.integer() &&
-                              byte_size(dividend.type) <= 4;
-  const Reg quotient = through_floats ? divide_through_floats(dividend, safe) : dividend / safe;
+  const Reg quotient = divide_safely(dividend, safe);
   return by_zero.select(dividend.like(0), negates.select(-dividend, quotient));
 }
 
@@ -58,9 +72,20 @@ Reg extremum(Op op, Reg a, Reg b) {
   return a.is_nan().select(a, chosen);
 }
 
+/// From products of 32-bit halves, which vector units have.
+Reg multiply_high_by_halves(Reg a, Reg b) {
+  const auto low = [](Reg x) { return x.bitcast(Type::u64) & UINT32_MAX; };
+  const auto high = [](Reg x) { return x.bitcast(Type::u64) >> 32; };
+  const Reg first = high(a) * low(b) + high(low(a) * low(b));
+  const Reg second = low(a) * high(b) + low(first);
+  const Reg product = (high(a) * high(b) + high(first) + high(second)).bitcast(a.type);
+  return is_signed(a.type) ? product - (a >> 63 & b) - (b >> 63 & a) : product;
+}
+
 Reg multiply_high(Reg a, Reg b) {
   Code& code = *a.code;
   const int width = std::max(a.width(), b.width());
+  if (width > 1 && bits_of(a.type) == 64) return multiply_high_by_halves(a, b);
   LLVMTypeRef twice = LLVMIntTypeInContext(code.context, 2 * bits_of(a.type));
   LLVMValueRef shift = LLVMConstInt(twice, bits_of(a.type), 0);
   if (width > 1) {

@@ -15,6 +15,7 @@
 
 #include "codegen/cpu/arithmetic.hpp"
 #include "codegen/cpu/compiler.hpp"
+#include "codegen/cpu/components.hpp"
 #include "codegen/cpu/layout.hpp"
 #include "codegen/cpu/memory.hpp"
 #include "codegen/cpu/progression.hpp"
@@ -39,14 +40,6 @@ struct Loop {
   int exits_seen = 0;
 };
 
-std::pair<ValueId, std::uint64_t> base_and_offset(const ir::Function& program, ValueId index) {
-  const Node* sum = program.definition(index, Op::add);
-  const auto constant = sum != nullptr ? program.integer(sum->operands[1]) : std::nullopt;
-  if (!constant) return {index, 0};
-  const auto [base, offset] = base_and_offset(program, sum->operands[0]);
-  return {base, offset + *constant};
-}
-
 class Emitter {
  public:
   Emitter(const ir::Function& program, Code& code)
@@ -54,6 +47,7 @@ class Emitter {
         code_(code),
         group_(code, program.grid->threads),
         variance_(program),
+        components_(program),
         values_(program.values.size()),
         mask_{code.truth()} {}
 
@@ -77,6 +71,7 @@ class Emitter {
 
  private:
   const Lanes& value(ValueId id) const { return values_[ir::at(id)]; }
+  const Memory& memory_of(const Node& access) const { return memories_[ir::at(access.memory)]; }
   Values values(std::span<const ValueId> ids) const {
     Values found;
     for (const ValueId id : ids) found.push_back(value(id));
@@ -115,52 +110,49 @@ class Emitter {
   Values emit_region(ir::RegionId region) {
     for (const ir::NodeId id : program_[region].nodes) {
       const int exits_before = loop_ != nullptr ? loop_->exits_seen : 0;
-      if (!hold_back(program_[id])) emit_node(program_[id]);
+      emit_node(program_[id]);
       if (loop_ != nullptr && loop_->exits_seen != exits_before) drop_leavers(region);
     }
-    release_held();
     return values(program_[region].yields);
   }
 
-  /// The components of a vector result are stored one by one. They are collected, so that whole
-  /// registers can be written. Nothing reads an output, so its stores may wait.
-  bool hold_back(const Node& node) {
-    if (ir::is_arithmetic(node.op) || ir::is_leaf(node.op) || node.op == Op::load) return false;
-    if (!held_.empty() && !is_next_component(node)) release_held();
-    if (node.op != Op::store || program_[node.memory].role != ir::Role::output) return false;
-    const Lanes& index = value((held_.empty() ? node : *held_[0]).operands[2]);
-    if (!index.progression || !index.progression->holds.is_true() || !is_signed(index.type()) ||
-        byte_size(index.type()) < 4 || index.progression->step < 2 ||
-        index.progression->step > max_interleave) {
-      return false;
+  std::optional<Components::Element> element_of(const Node& access) const {
+    const auto& index = value(access.operands.back()).progression;
+    if (!index || !index->holds.is_true() || index->step < 2 || index->step > max_interleave)
+      return {};
+    return components_.element_of(access, index->step);
+  }
+
+  Lanes emit_load(const Node& node) const {
+    const Lanes& wanted = value(node.operands[0]);
+    const Lanes& index = value(node.operands[1]);
+    if (const auto element = element_of(node)) {
+      return memory_of(node).load_component(*index.progression, element->position,
+                                            group_.both(mask_.lanes, wanted));
     }
-    held_.push_back(&node);
-    if (std::ssize(held_) < index.progression->step) return true;
+    return memory_of(node).load(index, wanted, mask_,
+                                !variance_.varies_with_data(node.operands[1]));
+  }
+
+  void emit_store(const Node& node) {
+    const Lanes& wanted = value(node.operands[0]);
+    const auto element = element_of(node);
+    if (!element) {
+      streams_ |= node.flags.streaming;
+      return memory_of(node).store(value(node.operands[2]), value(node.operands[1]), wanted, mask_,
+                                   node.flags.streaming);
+    }
+    if (&node != std::ranges::max(element->accesses)) return;
     Values components;
-    for (const Node* store : std::exchange(held_, {}))
-      components.push_back(value(store->operands[1]));
-    memories_[ir::at(node.memory)].store_interleaved(
-        *index.progression, components, group_.both(mask_.lanes, value(node.operands[0])));
-    return true;
-  }
-
-  bool is_next_component(const Node& node) const {
-    const Node& first = *held_[0];
-    if (node.op != Op::store || node.memory != first.memory ||
-        node.operands[0] != first.operands[0])
-      return false;
-    const auto [start, offset] = base_and_offset(program_, first.operands[2]);
-    return base_and_offset(program_, node.operands[2]) == std::pair(start, offset + held_.size());
-  }
-
-  void release_held() {
-    for (const Node* store : std::exchange(held_, {})) emit_node(*store);
+    for (const Node* store : element->accesses) components.push_back(value(store->operands[1]));
+    memory_of(node).store_components(*value(element->accesses[0]->operands[2]).progression,
+                                     components, group_.both(mask_.lanes, wanted));
   }
 
   void emit_node(const Node& node) {
     const auto operand = [&](int i) -> const Lanes& { return value(node.operands[i]); };
     const auto type = [&] { return program_.type(node.result()); };
-    const auto memory = [&]() -> const Memory& { return memories_[ir::at(node.memory)]; };
+
     switch (node.op) {
       case Op::argument:
       case Op::barrier: return;
@@ -170,16 +162,12 @@ class Emitter {
       case Op::thread: return define(node.results, {group_.thread(type())});
       case Op::opaque: return define(node.results, {operand(0)});
       case Op::shuffle: return define(node.results, {group_.shuffle(operand(0), operand(1))});
-      case Op::load:
-        return define(node.results, {memory().load(operand(1), operand(0), mask_,
-                                                   !variance_.varies_with_data(node.operands[1]))});
-      case Op::store:
-        streams_ |= node.flags.streaming;
-        return memory().store(operand(2), operand(1), operand(0), mask_, node.flags.streaming);
+      case Op::load: return define(node.results, {emit_load(node)});
+      case Op::store: return emit_store(node);
       case Op::atomic:
-        return memory().atomic(static_cast<Op>(node.immediate), operand(2), operand(1), operand(0),
-                               mask_);
-      case Op::prefetch: return memory().prefetch(operand(0));
+        return memory_of(node).atomic(static_cast<Op>(node.immediate), operand(2), operand(1),
+                                      operand(0), mask_);
+      case Op::prefetch: return memory_of(node).prefetch(operand(0));
       case Op::branch: return define(node.results, emit_branch(node));
       case Op::loop: return define(node.results, emit_loop(node));
       case Op::exit:
@@ -359,12 +347,13 @@ class Emitter {
   Code& code_;
   const Group group_;
   const Variance variance_;
+  const Components components_;
   Values values_;
   std::vector<Memory> memories_;
   Reg group_number_;
   Mask mask_;
   Loop* loop_ = nullptr;
-  std::vector<const Node*> held_;
+
   bool streams_ = false;
 };
 

@@ -50,6 +50,12 @@ Reg spread_mask(Reg mask, int first, int count, int width, int step) {
                                        mask.like(false));
 }
 
+Reg repeat_mask(Reg mask, int width, int times) {
+  std::vector<int> lanes;
+  for (int element = 0; element < width * times; ++element) lanes.push_back(element / times);
+  return mask.is_true() ? mask : mask.broadcast(width).shuffle(lanes);
+}
+
 Reg concatenate_padded(std::vector<Reg> vectors) {
   vectors.resize(std::bit_ceil(vectors.size()), vectors.back());
   return concatenate(std::move(vectors));
@@ -113,6 +119,12 @@ Values Memory::by_pattern(const Lanes& index, const Even& even, const Group::Arm
 }
 
 Reg Memory::read(Pointer from, int width, Reg mask) const {
+  // Without mask registers, a masked load of narrow elements branches on each lane.
+  if (!mask.is_true() && byte_size(stored_) < 4 && !code_.target.has_mask_registers()) {
+    return code_.choose(
+        mask.all(), [&] { return code_.load(from, stored_, width); },
+        [&] { return code_.load(from, stored_, width, mask); }, Code::Odds::likely);
+  }
   const Reg value = code_.load(from, stored_, width, mask);
   if (declaration_.role == ir::Role::input && mask.is_true()) {
     code_.annotate(value.ref, "invariant.load", {});
@@ -244,13 +256,23 @@ void Memory::write_strided(Pointer to, int step, Reg value, Reg mask) const {
               step == -1 && mask.is_true() ? mask : spread_mask(mask, 0, count, width, step));
 }
 
-void Memory::store_interleaved(const Progression& index, const Values& components,
-                               const Lanes& mask) const {
+Lanes Memory::load_component(const Progression& index, int position, const Lanes& mask) const {
+  const int step = static_cast<int>(index.step);
+  std::vector<int> positions;
+  for (int lane = 0; lane < group_.width; ++lane) positions.push_back(lane * step + position);
+  const Progression start{index.first - position, step};
+  return group_.map([&](int part) {
+    const Reg all = read(lowest_address(start, part), step * group_.width,
+                         repeat_mask(mask[part], group_.width, step));
+    return all.shuffle(positions).cast(declaration_.type);
+  });
+}
+
+void Memory::store_components(const Progression& index, const Values& components,
+                              const Lanes& mask) const {
   const int step = static_cast<int>(components.size());
   std::vector<int> positions;
-  std::vector<int> lanes;
   for (int element = 0; element < step * group_.width; ++element) {
-    lanes.push_back(element / step);
     positions.push_back(element % step * group_.width + element / step);
   }
   for (int part = 0; part < group_.parts; ++part) {
@@ -259,7 +281,7 @@ void Memory::store_interleaved(const Progression& index, const Values& component
       vectors.push_back(value[part].cast(stored_).broadcast(group_.width));
     }
     code_.store(lowest_address(index, part), concatenate_padded(vectors).shuffle(positions),
-                mask.is_true() ? mask[part] : mask[part].broadcast(group_.width).shuffle(lanes));
+                repeat_mask(mask[part], group_.width, step));
   }
 }
 

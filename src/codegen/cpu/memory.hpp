@@ -19,9 +19,10 @@ class Memory {
   Lanes load(const Lanes& index, const Lanes& wanted, const Mask& mask, bool is_computed) const;
   void store(const Lanes& index, const Lanes& value, const Lanes& wanted, const Mask& mask,
              bool streaming) const;
-  /// Each thread stores consecutive elements from its index on, as many as the index's step.
-  void store_interleaved(const Progression& index, const Values& components,
-                         const Lanes& mask) const;
+  // For elements with as many components as the index's step, all of which are accessed.
+  Lanes load_component(const Progression& index, int position, const Lanes& mask) const;
+  void store_components(const Progression& index, const Values& components,
+                        const Lanes& mask) const;
   void atomic(ir::Op op, const Lanes& index, const Lanes& value, const Lanes& wanted,
               const Mask& mask) const;
   void prefetch(const Lanes& index) const;
