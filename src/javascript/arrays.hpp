@@ -31,6 +31,9 @@ class Arrays {
   /// Reads a view as one element or vector even if it lacks subscripts, as flat data.
   Value resolve(const Value& value, Site site);
   Number read(const Compound& view);
+  bool is_flat(const Compound& view) const;
+  /// Whether a row lies within its array, or the boundary gives one in its place.
+  Expr exists(const Compound& row) const;
   Number length(const Compound& array) const;
   /// The elements of an array whose length is known while compiling.
   std::vector<Value> items(const Value& array, Site site);
@@ -53,6 +56,9 @@ class Arrays {
 
   Number new_identity();
   bool lives_in_memory(Site site, std::size_t length);
+  Source declare_table(Site family, std::size_t length, const std::vector<Value>& items,
+                       std::optional<Element> element);
+  /// A local array in memory is a row of its family's table. One item serves for all.
   Value allocate(Site site, std::size_t length, const std::vector<Value>& items,
                  std::optional<Element> element);
   /// Moves a list into memory if a select for each element would cost more than that.

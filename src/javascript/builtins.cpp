@@ -133,7 +133,7 @@ std::size_t Translator::known_count(const Value& value) {
   return static_cast<std::size_t>(*count);
 }
 
-Value Translator::construct(const Node& node, const Value& item) {
+Value Translator::construct(const Node& node, const Node* filling) {
   const Value callee = expression(node[0]);
   const auto* builtin = std::get_if<Builtin>(&callee);
   const std::optional<Element> element = builtin ? typed_array(builtin->object) : std::nullopt;
@@ -142,16 +142,16 @@ Value Translator::construct(const Node& node, const Value& item) {
   }
   const std::size_t height = flow_.height();
   push_all(node.list);
+  const Value item = filling ? expression(*filling) : Nothing::undefined;
   const std::vector<Value> arguments = pop_to(height);
-  const bool is_filled = item != Value(Nothing::undefined);
   if (arguments.size() == 1 && !is_array(arguments[0])) {
-    const Value initial = element && !is_filled ? numbers_.constant(0) : item;
+    const Value initial = element && !filling ? numbers_.constant(0) : item;
     return arrays_.filled(site(node), known_count(arguments[0]), initial, element);
   }
   std::vector<Value> items = element && !arguments.empty()
                                  ? arrays_.items(require_array(arguments[0]), site(node, 2))
                                  : arguments;
-  if (is_filled) std::ranges::fill(items, item);
+  if (filling) std::ranges::fill(items, item);
   return arrays_.list(site(node), std::move(items), element);
 }
 
@@ -196,8 +196,13 @@ Value Translator::array_method(std::string_view name, std::size_t slot, const No
         items.push_back(std::move(item));
       }
     }
+    const auto length = static_cast<double>(items.size());
     const auto bound = [&](std::size_t i) {
-      return static_cast<std::ptrdiff_t>(std::min(items.size(), known_count(argument(i))));
+      const double given = number(argument(i)).constant().value_or(infinity);
+      if (!std::isfinite(given))
+        refuse("the bounds of a slice must be known before the kernel runs");
+      return static_cast<std::ptrdiff_t>(std::clamp(std::trunc(given) + (given <= -1 ? length : 0),
+                                                    0.0, static_cast<double>(items.size())));
     };
     if (name == "slice" && count > 1) items.resize(bound(1));
     if (name == "slice" && count > 0) items.erase(items.begin(), items.begin() + bound(0));

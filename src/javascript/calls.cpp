@@ -21,9 +21,8 @@ Value Translator::call(const Node& node) {
              !global(holder.text, numbers_) && globals_->names.contains(name.text)) {
     // Bundlers write an imported `f` as `(0, module.f)`.
     flow_.push(flow_[globals_->names.at(name.text).slot]);
-  } else if (holder.is(Syntax::new_) && name.text == "fill" && node.list.size() == 1 &&
-             node.list[0]->is(Syntax::number)) {
-    return construct(holder, expression(*node.list[0]));
+  } else if (holder.is(Syntax::new_) && name.text == "fill" && node.list.size() == 1) {
+    return construct(holder, node.list[0]);
   } else {
     flow_.push(expression(holder));
     if (is_array(present(flow_[height]))) {
@@ -32,6 +31,7 @@ Value Translator::call(const Node& node) {
       flow_.trim(height);
       return result;
     }
+    if (compound_of(present(flow_[height]))) return call_method(node, *callee);
     flow_.push(member(flow_.pop(), Text{name.text}, *callee));
   }
   push_all(node.list);
@@ -39,8 +39,25 @@ Value Translator::call(const Node& node) {
   return call(flow_.pop(), std::move(arguments), node);
 }
 
+Value Translator::call_method(const Node& node, const Node& callee) {
+  const std::size_t object = flow_.height() - 1;
+  Value method = member(Value(flow_[object]), Text{callee[1].text}, callee);
+  push_all(node.list);
+  std::vector<Value> arguments = pop_to(object + 1);
+  const Value self = flow_.pop();
+  auto* closure = std::get_if<Closure>(&method);
+  if (!closure || closure->function->arrow) return call(method, std::move(arguments), node);
+  Value result;
+  in_scope(closure->scope, [&] {
+    declare("this", self);
+    closure->scope = scope_;
+    result = call(method, std::move(arguments), node);
+  });
+  return result;
+}
+
 Value Translator::call(const Value& callee, std::vector<Value> arguments, const Node& node,
-                       std::size_t ordinal) {
+                       std::size_t count) {
   facts_.require_usable(callee);
   if (const auto* builtin = std::get_if<Builtin>(&callee)) {
     return call_builtin(*builtin, arguments, node);
@@ -51,7 +68,7 @@ Value Translator::call(const Value& callee, std::vector<Value> arguments, const 
   }
   constexpr std::size_t other_uses_of_the_node = 8;
   return inline_function(*closure, std::move(arguments),
-                         site(node, other_uses_of_the_node + ordinal));
+                         facts_.repetition(site(node, other_uses_of_the_node), count));
 }
 
 Value Translator::inline_function(const Closure& closure, std::vector<Value> arguments, Site site) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "javascript/translator.hpp"
@@ -13,8 +14,14 @@ bool is_coverage_counter(const Node& node) {
   return node.is(Syntax::identifier) && node.text.starts_with("cov_");
 }
 
+[[noreturn]] void refuse_mixed() {
+  refuse("a value here is a boolean on one path and a number on another, so its type is not known",
+         "compare with `==`, or give it one type", ErrorCode::bad_type);
+}
+
 std::string_view type_name(const Value& value) {
   if (const auto* number = std::get_if<Number>(&value)) {
+    if (number->is_mixed) refuse_mixed();
     return number->category == Category::boolean ? "boolean" : "number";
   }
   if (std::holds_alternative<Closure>(value)) return "function";
@@ -51,7 +58,7 @@ Value Translator::reference(const Node& node) {
     case Syntax::null: return Nothing::null;
     case Syntax::hole: return Nothing::undefined;
     case Syntax::identifier: return variable(node);
-    case Syntax::this_: return Builtin{"this"};
+    case Syntax::this_: return find("this") ? flow_[find("this")->slot] : Builtin{"this"};
     case Syntax::function: return Closure{&node, scope_};
     case Syntax::array: {
       const std::size_t height = flow_.height();
@@ -71,7 +78,7 @@ Value Translator::reference(const Node& node) {
           [&] { return expression(node[2]); });
     case Syntax::member: return member(node);
     case Syntax::call: return call(node);
-    case Syntax::new_: return construct(node, Nothing::undefined);
+    case Syntax::new_: return construct(node);
     case Syntax::sequence: {
       Value last;
       for (const Node* each : node.list) last = expression(*each);
@@ -120,8 +127,10 @@ Expr Translator::truth(const Value& value) {
   const Value& given = present(value);
   const Compound* compound = compound_of(given);
   if (const auto* text = std::get_if<Text>(&given)) return builder_.boolean(!text->text.empty());
-  const bool is_number = std::holds_alternative<Number>(given) ||
-                         std::holds_alternative<Nothing>(given) || (compound && compound->is_row());
+  const bool is_row = compound && compound->is_row();
+  if (is_row && !arrays_.is_flat(*compound)) return arrays_.exists(*compound) & !missing;
+  const bool is_number =
+      is_row || std::holds_alternative<Number>(given) || std::holds_alternative<Nothing>(given);
   return is_number ? numbers_.truth(number(given)) & !missing : !missing;
 }
 
@@ -148,6 +157,7 @@ Expr Translator::equals(const Value& left, const Value& right, bool strict) {
   const Compound* first = compound_of(a);
   const Compound* second = compound_of(b);
   Expr same;
+  bool undefined_differs = true;
   if (std::holds_alternative<Text>(a) && std::holds_alternative<Text>(b)) {
     same = builder_.boolean(a == b);
   } else if (first && second && first->form != Form::view) {
@@ -155,11 +165,17 @@ Expr Translator::equals(const Value& left, const Value& right, bool strict) {
   } else {
     const Number x = number(a);
     const Number y = number(b);
+    if (strict && (x.is_mixed || y.is_mixed)) refuse_mixed();
     const bool differ_in_type =
         (x.category == Category::boolean) != (y.category == Category::boolean);
     same = strict && differ_in_type ? builder_.boolean(false) : numbers_.compare(Op::eq, x, y);
+    // As a number, undefined is NaN, and a missing `return` is 0.
+    undefined_differs = std::min(x.category, y.category) == Category::boolean;
   }
-  return both_missing | (same & !(is_missing(left, true, true) | is_missing(right, true, true)));
+  const auto differs = [&](const Value& value) {
+    return is_missing(value, undefined_differs, true);
+  };
+  return both_missing | (same & !(differs(left) | differs(right)));
 }
 
 Expr Translator::has_type(const Value& value, std::string_view type) {
@@ -204,7 +220,10 @@ Value Translator::binary(const Node& node) {
 
 Value Translator::logical(std::string_view name, const Value& left,
                           const std::function<Value()>& right) {
-  if (name == "&&") return flow_.choose(truth(left), right, [&] { return left; });
+  if (name == "&&") {
+    const bool is_row = compound_of(left, Form::view);  // It is false only past the edge.
+    return flow_.choose(truth(left), right, [&] { return is_row ? no_value(numbers_) : left; });
+  }
   const Expr keeps = name == "||" ? truth(left) : !is_missing(left, true, true);
   return flow_.choose(keeps, [&] { return present(left); }, right);
 }

@@ -9,7 +9,9 @@ namespace cellwise::javascript {
 namespace {
 
 bool is_hole(const Number& number) { return !number.expr.defined(); }
-Number hole(Category category) { return {widest(category, Category::boolean)}; }
+Number hole(const Number& like, Category least = Category::boolean) {
+  return {widest(like.category, std::max(least, Category::boolean)), {}, like.is_mixed};
+}
 bool is_nothing(const Value& value, Nothing nothing) { return value == Value(nothing); }
 
 template <class Change>
@@ -37,6 +39,7 @@ Value conflict(const Value& left, const Value& right) {
     unusable.fix =
         "give a local array its full length at once, as in `new Array(8).fill(0)`, and declare an "
         "argument that holds vectors, as in `argumentTypes: ['Array1D(3)']`";
+    unusable.lengths_differ = compound_of(left, Form::list) && compound_of(right, Form::list);
     for (const Compound* array : {compound_of(left), compound_of(right)}) {
       if (!array->is_local) continue;
       unusable.unspill.insert(unusable.unspill.end(), array->origins.begin(), array->origins.end());
@@ -52,17 +55,17 @@ Value without_closures(const Value& value) {
 }
 
 /// The shape that holds the value, and also zeros or NaN in its place.
-Value all_holes(const Value& value, Category least = Category::none) {
-  if (const auto* number = std::get_if<Number>(&value)) {
-    return hole(widest(number->category, least));
-  }
-  return map_numbers(without_closures(value),
-                     [](const Number& number) { return hole(number.category); });
+Value all_holes(const Value& value, Category least = Category::boolean) {
+  if (const auto* number = std::get_if<Number>(&value)) return hole(*number, least);
+  return map_numbers(without_closures(value), [](const Number& number) { return hole(number); });
 }
 
 Number unify(const Number& left, const Number& right) {
   if (left == right || right.category == Category::none) return left;
-  return hole(widest(left.category, right.category));
+  Number both = hole(left, right.category);
+  both.is_mixed |= right.is_mixed ||
+                   (left.category == Category::boolean) != (right.category == Category::boolean);
+  return both;
 }
 
 /// The form of a value that may be missing, or is; nothing for any other.
@@ -81,7 +84,7 @@ Value unify_optional(const Value& left, const Value& right, Form form) {
   if (unusable_of(part)) return part;
   const Compound* known = compound_of(left, form);
   if (known && is_hole(known->tag) && known->parts[0] == part) return left;
-  return make({.form = form, .tag = hole(Category::boolean), .parts = {std::move(part)}});
+  return make({.form = form, .tag = {Category::boolean}, .parts = {std::move(part)}});
 }
 
 Value unify_compounds(const Value& left, const Value& right) {
@@ -137,7 +140,7 @@ Value unify(const Value& left, const Value& right) {
 
 Value hide_out_of_scope(const Value& value, const ir::Builder& builder) {
   return map_numbers(value, [&](const Number& number) {
-    return builder.in_scope(number.expr) ? number : hole(number.category);
+    return builder.in_scope(number.expr) ? number : hole(number);
   });
 }
 
@@ -148,7 +151,7 @@ Value outline(const Value& shape) {
 
 Value fill(const Value& shape, const Expr*& next) {
   return map_numbers(shape, [&](const Number& number) {
-    return is_hole(number) ? Number{number.category, *next++} : number;
+    return is_hole(number) ? Number{number.category, *next++, number.is_mixed} : number;
   });
 }
 

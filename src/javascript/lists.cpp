@@ -22,6 +22,8 @@ bool contains(const Value& value, const Compound& target) {
          });
 }
 
+Expr row_of(const Compound& local) { return std::get<Number>(local.parts[0]).expr; }
+
 Value as_stored(const Numbers& numbers, const Value& value, std::optional<Element> element) {
   if (!element) return value;
   const auto* number = std::get_if<Number>(&present(value));
@@ -61,8 +63,10 @@ Value Arrays::list(Site site, std::vector<Value> items, std::optional<Element> e
   facts_.spend(items.size() / 4);
   for (Value& item : items) item = as_stored(numbers_, item, element);
   if (lives_in_memory(site, 0)) return allocate(site, items.size(), items, element);
-  return make(
-      {.tag = new_identity(), .parts = std::move(items), .origins = {site}, .element = element});
+  return make({.tag = new_identity(),
+               .parts = std::move(items),
+               .origins = {facts_.family(site)},
+               .element = element});
 }
 
 Value Arrays::filled(Site site, std::size_t length, const Value& item,
@@ -72,6 +76,7 @@ Value Arrays::filled(Site site, std::size_t length, const Value& item,
 }
 
 bool Arrays::lives_in_memory(Site site, std::size_t length) {
+  site = facts_.family(site);
   if (length > longest_list && !facts_.local_arrays.contains(site)) {
     facts_.local_arrays[site].placement = Placement::memory;
   }
@@ -122,6 +127,12 @@ Value Arrays::pick(const Compound& list, Number index) {
   } else {
     consider_spilling(list, longest_read);
     facts_.spend(list.weight);
+    if (const Compound* row =
+            list.parts.empty() ? nullptr : compound_of(list.parts[0], Form::view)) {
+      Compound outside = *row;  // Zeros would make it row 0.
+      std::ranges::fill(outside.parts, numbers_.constant(-1));
+      picked = make(std::move(outside));
+    }
     for (std::size_t i = 0; i < list.parts.size(); ++i) {
       picked = joins_.select(equal(position, i), list.parts[i], picked);
     }
@@ -173,7 +184,8 @@ void Arrays::assign(const Value& array, Number index, const Value& value) {
   if (is_view) {
     if (grows) facts_.place(target.origins, Placement::registers);
     dispatch(target, [&](Site origin) {
-      builder_.write(sources_.at(origin).memory, {position}, storable(origin, value));
+      builder_.write(sources_.at(origin).memory, {row_of(target), position},
+                     storable(origin, value));
       return ir::Exprs{};
     });
     return;
@@ -209,7 +221,8 @@ void Arrays::fill(const Value& array, const Value& value) {
   dispatch(target, [&](Site origin) {
     const ir::MemoryId memory = sources_.at(origin).memory;
     const Expr stored = storable(origin, value);
-    builder_.repeat(builder_.size(memory, 0), [&](Expr i) { builder_.write(memory, {i}, stored); });
+    builder_.repeat(builder_.size(memory, 1),
+                    [&](Expr i) { builder_.write(memory, {row_of(target), i}, stored); });
     return ir::Exprs{};
   });
 }

@@ -20,6 +20,14 @@ Value expire(const Value& value, const std::vector<Site>& allocations) {
   return make(Unusable{.problem = "this array has expired", .unspill = view->origins});
 }
 
+/// Names the loop in each conflict of lengths that no loop inside it has claimed.
+Value blame(const Value& shape, Site loop) {
+  const Unusable* conflict = unusable_of(shape);
+  if (!conflict) return map_parts(shape, [&](const Value& part) { return blame(part, loop); });
+  if (!conflict->lengths_differ) return shape;
+  return make(Unusable{.problem = conflict->problem, .fix = conflict->fix, .unroll = loop});
+}
+
 }  // namespace
 
 void Flow::note_allocation(Site array) {
@@ -34,6 +42,7 @@ std::optional<ir::Exprs> Flow::fit_to_loop() {
     Value wider =
         unify(loop.shape[slot], loop.allocations.empty() ? value : expire(value, loop.allocations));
     if (wider == loop.shape[slot]) continue;
+    wider = blame(wider, loop.site);
     facts_.loops[loop.site][slot] = outline(wider);
     loop.shape[slot] = std::move(wider);
     loop.widened = true;

@@ -30,10 +30,12 @@ constexpr Category widest(Category left, Category right) {
 struct Number {
   Category category = Category::none;
   Expr expr{};
+  bool is_mixed = false;  ///< On some paths it stands for a boolean, as 0 or 1.
 
   std::optional<double> constant() const;
   friend bool operator==(const Number& left, const Number& right) {
-    return left.category == right.category && left.expr.id == right.expr.id;
+    return left.category == right.category && left.expr.id == right.expr.id &&
+           left.is_mixed == right.is_mixed;
   }
 };
 

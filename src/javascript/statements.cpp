@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "javascript/limits.hpp"
 #include "javascript/translator.hpp"
 
 namespace cellwise::javascript {
@@ -151,6 +152,23 @@ void Translator::switch_cases(Nodes cases, std::span<const Expr> matches, Target
   flow_.jump(end);
 }
 
+void Translator::repeat(const Node& node, const std::function<void(Target)>& round) {
+  const Site loop = site(node, 4);
+  if (!facts_.unrolled_loops.contains(loop)) return flow_.loop(loop, round);
+  const Site caller = frames_.back().site;
+  flow_.enclose([&](Target end) {
+    for (std::size_t count = 0; flow_.is_running(); ++count) {
+      if (!flow_.is_straight() || count > limits::local_elements) {
+        refuse("this loop lengthens an array, but its rounds are not known before the kernel runs",
+               "give the array its full length at once, as in `new Array(8).fill(0)`");
+      }
+      frames_.back().site = facts_.repetition(loop, count);
+      round(end);
+    }
+  });
+  frames_.back().site = caller;
+}
+
 void Translator::loop_body(const Node& body, const Labels& labels, Target end) {
   flow_.enclose([&](Target next_round) {
     frames_.back().breakables.push_back({labels, end, next_round});
@@ -160,12 +178,11 @@ void Translator::loop_body(const Node& body, const Labels& labels, Target end) {
 }
 
 void Translator::leave_unless(const Node& test, Target end) {
-  if (!flow_.is_running()) return;
   if (test.is(Syntax::logical) && test.text == "&&") {
     // An exit for each part leaves the one that counts the rounds in plain sight.
     const Visit visit(*this, test);
     leave_unless(test[0], end);
-    leave_unless(test[1], end);
+    flow_.proceed([&] { leave_unless(test[1], end); });
   } else {
     flow_.jump_if(!condition(test), end);
   }
@@ -193,25 +210,25 @@ void Translator::loop(const Node& node, const Labels& labels) {
     statement(node[3], {});
     if (!flow_.is_straight()) refuse("a loop cannot start with a jump");
   }
-  flow_.loop(site(node), [&](Target end) {
+  repeat(node, [&](Target end) {
     if (test && node.is(Syntax::for_)) leave_unless(*test, end);
-    if (flow_.is_running()) loop_body(body, labels, end);
-    if (update && flow_.is_running()) expression(*update);
-    if (node.is(Syntax::do_)) leave_unless(*test, end);
+    flow_.proceed([&] { loop_body(body, labels, end); });
+    if (update) flow_.proceed([&] { expression(*update); });
+    if (node.is(Syntax::do_)) flow_.proceed([&] { leave_unless(*test, end); });
   });
 }
 
 void Translator::for_each(const Node& node, std::size_t slot,
                           const std::function<void(Value, Number, Target)>& round) {
   const std::size_t counter = flow_.push(numbers_.constant(0));
-  flow_.loop(site(node, 1), [&](Target end) {
+  repeat(node, [&](Target end) {
     const Number index = std::get<Number>(flow_[counter]);
     const Value array = require_array(flow_[slot]);
     flow_.jump_if(!numbers_.compare(Op::lt, index, arrays_.length(*compound_of(array))), end);
-    if (!flow_.is_running()) return;
-    round(arrays_.settle(arrays_.subscript(array, index), site(node, 2)), index, end);
-    if (flow_.is_running())
-      flow_[counter] = numbers_.arithmetic(Op::add, index, numbers_.constant(1));
+    flow_.proceed(
+        [&] { round(arrays_.settle(arrays_.subscript(array, index), site(node, 2)), index, end); });
+    flow_.proceed(
+        [&] { flow_[counter] = numbers_.arithmetic(Op::add, index, numbers_.constant(1)); });
   });
   flow_.trim(counter);
 }

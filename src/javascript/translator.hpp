@@ -113,6 +113,7 @@ class Translator {
   void switch_statement(const Node& node);
   void switch_cases(Nodes cases, std::span<const Expr> matches, Target end);
   void loop(const Node& node, const Labels& labels);
+  void repeat(const Node& node, const std::function<void(Target end)>& round);
   void loop_body(const Node& body, const Labels& labels, Target end);
   void leave_unless(const Node& test, Target end);
   /// A loop over the array in a slot. `round` gets each element and its index.
@@ -153,8 +154,11 @@ class Translator {
 
   // calls.cpp
   Value call(const Node& node);
+  /// `count` tells apart the calls that one node makes.
   Value call(const Value& callee, std::vector<Value> arguments, const Node& node,
-             std::size_t ordinal = 0);
+             std::size_t count = 0);
+  /// The object is on top of the stack.
+  Value call_method(const Node& node, const Node& callee);
   Value inline_function(const Closure& closure, std::vector<Value> arguments, Site site);
   void bind_parameters(const Closure& closure, std::size_t first, std::size_t count);
   Value as_declared(const Value& value, int width, Site site);
@@ -162,7 +166,8 @@ class Translator {
   // builtins.cpp
   static std::optional<Value> global(std::string_view name, const Numbers& numbers);
   Value call_builtin(const Builtin& builtin, const std::vector<Value>& arguments, const Node& node);
-  Value construct(const Node& node, const Value& item);
+  /// `filling` is the argument of a `.fill()` that follows at once.
+  Value construct(const Node& node, const Node* filling = nullptr);
   Value array_from(std::vector<Value> arguments, std::optional<Element> element, const Node& node);
   Value array_method(std::string_view name, std::size_t slot, const Node& node);
   std::size_t known_count(const Value& value);

@@ -78,7 +78,8 @@ std::string describe(const Value& value) {
   switch (compound->form) {
     case Form::list: return fmt::format("an array of {}", compound->parts.size());
     case Form::record: return "an object";
-    case Form::view: return compound->parts.empty() ? "an array" : "a row of an array";
+    case Form::view:
+      return compound->is_local || compound->parts.empty() ? "an array" : "a row of an array";
     default: return describe(compound->parts[0]);
   }
 }

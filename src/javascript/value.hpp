@@ -47,6 +47,9 @@ struct Unusable {
   bool is_undefined = false;  ///< It may still be tested, as in `size ?? 3`.
   /// If there are any, the cure is to keep these local arrays out of memory.
   std::vector<Site> unspill{};
+  bool lengths_differ = false;
+  /// If there is one, the cure is to write out this loop's rounds, since each lengthens an array.
+  std::optional<Site> unroll{};
 };
 
 struct Compound;
@@ -91,7 +94,7 @@ struct Compound {
 
   bool is_optional() const { return form >= Form::undefined_or; }
   /// Whether it is a row of numbers, which reads flat data when it is used as one number.
-  bool is_row() const { return form == Form::view && width == 0 && !parts.empty(); }
+  bool is_row() const { return form == Form::view && !is_local && width == 0 && !parts.empty(); }
   bool may_be(const Compound& other) const;
 };
 

@@ -37,35 +37,51 @@ Value Arrays::bind(Site site, const Kind& kind, std::string name, int slot) {
   return as_argument(settle(view, site));
 }
 
-Value Arrays::allocate(Site site, std::size_t length, const std::vector<Value>& items,
-                       std::optional<Element> element) {
-  if ((local_elements_ += length) > 4 * limits::local_elements) {
+Arrays::Source Arrays::declare_table(Site family, std::size_t length,
+                                     const std::vector<Value>& items,
+                                     std::optional<Element> element) {
+  Facts::LocalArray& known = facts_.local_arrays[family];
+  if ((local_elements_ += known.rows.size() * length) > 4 * limits::local_elements) {
     refuse(fmt::format("the local arrays hold more than {} elements in all",
                        4 * limits::local_elements),
            "pass large data as an argument", ErrorCode::limit_exceeded);
   }
-  bool has_gaps = false;
-  Category& category = facts_.local_arrays[site].category;
   for (const Value& item : items) {
-    const bool is_gap = item == Value(Nothing::undefined);
     const auto* number = std::get_if<Number>(&item);
-    if (!number && !is_gap) facts_.place({site}, Placement::registers);
-    category = widest(category, is_gap ? Category::whole : number->category);
-    has_gaps |= is_gap;
+    known.category = widest(known.category, number ? number->category : Category::whole);
   }
-  if (element) category = is_float(element->type) ? Category::fraction : Category::whole;
-  const Type type = element ? element->type : numbers_.type_of(category);
-  const ir::MemoryId memory = builder_.declare({.name = "a local array",
-                                                .role = ir::Role::local,
-                                                .type = type,
-                                                .shape = {static_cast<std::int64_t>(length)}});
-  flow_.note_allocation(site);
-  Value view = view_of(site, {memory, {}, element, has_gaps}, category);
+  if (element) known.category = is_float(element->type) ? Category::fraction : Category::whole;
+  const ir::MemoryId memory =
+      builder_.declare({.name = "a local array",
+                        .role = ir::Role::local,
+                        .type = element ? element->type : numbers_.type_of(known.category),
+                        .shape = {std::ssize(known.rows), static_cast<std::int64_t>(length)}});
+  return {memory, {.rank = 2}, element};
+}
+
+Value Arrays::allocate(Site site, std::size_t length, const std::vector<Value>& items,
+                       std::optional<Element> element) {
+  const Site family = facts_.family(site);
+  Facts::LocalArray& known = facts_.local_arrays[family];
+  const int row = known.rows.try_emplace(site, known.rows.size()).first->second;
+  Source source = sources_.contains(family) ? sources_.at(family)
+                                            : declare_table(family, length, items, element);
+  const Shape shape = builder_.function()[source.memory].shape;
+  if (shape[1] != static_cast<std::int64_t>(length) || source.element != element) {
+    facts_.place({family}, Placement::registers);
+  }
+  facts_.left_garbage |= row >= shape[0];
+  source.has_gaps |= std::ranges::count(items, Value(Nothing::undefined)) > 0;
+  flow_.note_allocation(family);
+
+  const Number position = numbers_.constant(row);
+  Value view = subscript(view_of(family, source, known.category), position);
   if (items.size() == 1) {
     fill(view, items[0]);
   } else {
     for (std::size_t i = 0; i < length; ++i) {
-      builder_.write(memory, {builder_.constant(Type::i64, i)}, storable(site, items[i]));
+      builder_.write(source.memory, {position.expr, builder_.constant(Type::i64, i)},
+                     storable(family, items[i]));
     }
   }
   return view;
@@ -78,9 +94,13 @@ Expr Arrays::storable(Site array, const Value& value) {
                      : source.has_gaps || source.element ? present(value)
                                                          : value;
   const auto* number = std::get_if<Number>(&held);
-  if (!number) facts_.place({array}, Placement::registers);
-  if (source.element) return numbers_.to_element(*number, *source.element);
+  if (number && source.element) return numbers_.to_element(*number, *source.element);
   Category& category = facts_.local_arrays[array].category;
+  // Memory holds numbers or booleans, and nothing to tell which.
+  if (!number || number->is_mixed ||
+      (number->category == Category::boolean) != (category == Category::boolean)) {
+    facts_.place({array}, Placement::registers);
+  }
   if (widest(category, number->category) != category) {
     category = widest(category, number->category);
     throw Restart{};
@@ -91,7 +111,7 @@ Expr Arrays::storable(Site array, const Value& value) {
 Value Arrays::subscript(const Value& array, Number index) {
   const Compound& compound = *compound_of(array);
   if (compound.form == Form::list) return pick(compound, index);
-  if (compound.parts.size() >= static_cast<std::size_t>(compound.is_local ? 1 : Shape::max_rank)) {
+  if (compound.parts.size() >= static_cast<std::size_t>(compound.is_local ? 2 : Shape::max_rank)) {
     refuse("there are too many subscripts for this array", {}, ErrorCode::bad_type);
   }
   Compound longer = compound;
@@ -108,7 +128,8 @@ Value Arrays::settle(const Value& value, Site site) {
 Value Arrays::resolve(const Value& value, Site site) {
   const Compound* view = compound_of(value, Form::view);
   if (!view) return value;
-  if (view->parts.empty() && (view->rank > 1 || view->width == 0)) return value;
+  if (view->parts.size() == (view->is_local ? 1 : 0) && (view->rank > 1 || view->width == 0))
+    return value;
   if (view->width == 0 || std::ssize(view->parts) >= view->rank) {
     const Number number = read(*view);
     const auto has_gaps = [&](Site origin) { return sources_.at(origin).has_gaps; };
@@ -178,6 +199,21 @@ Number Arrays::read(const Compound& view) {
     return {source.kind.pixels ? value / 255 : value};
   });
   return {view.category, read[0]};
+}
+
+bool Arrays::is_flat(const Compound& view) const {
+  return std::ranges::any_of(view.origins, [&](Site each) { return sources_.at(each).kind.flat; });
+}
+
+Expr Arrays::exists(const Compound& row) const {
+  Expr inside = builder_.boolean(true);
+  if (builder_.header().boundary > Boundary::zero) return inside;
+  for (Compound outer = row; !outer.parts.empty();) {
+    const Expr index = numbers_.as_whole(std::get<Number>(outer.parts.back()));
+    outer.parts.pop_back();
+    inside = inside & (index >= 0) & (index < length(outer).expr);
+  }
+  return inside;
 }
 
 Number Arrays::length(const Compound& array) const {

@@ -68,6 +68,23 @@ const PROGRAMS = {
     for (let i = 1; i < 3; i++) for (let j = 0; j < 6; j++) t[i][j] = t[i - 1][(j + 1) % 6] + a[j];
     return t[2][this.thread.x];
   }`,
+  'arrays that grow in loops of known length': `function (a) {
+    const all = [], rows = [[], []];
+    for (let y = 0; y < 2; y++) for (const x of [0, 1, 2]) { if (x === y) continue; all.push(a[x + y]); rows[y][rows[y].length] = x; }
+    return [all[this.thread.x % 4], rows[this.thread.x % 2][1], all.slice(-3, -1).length];
+  }`,
+  'rows of different lengths': `function (a) {
+    const t = Array.from({ length: 3 }, (_, i) => new Array(5 + i).fill(i));
+    t[2][this.thread.x] = a[0];
+    return t[2][3] + t[1].length;
+  }`,
+  'arrays of booleans': `function (a) {
+    const seen = new Array(70).fill(false), some = new Array(10);
+    seen[a[this.thread.x]] = some[a[this.thread.x]] = true;
+    return [+(seen[1] === true), +(some[1] === true), +(some[1] === false)];
+  }`,
+  'a method of a local object':
+    'function (a) { const o = { output: a[0], add(v) { this.output += v; } }; o.add(this.thread.x); return o.output; }',
   'methods of arrays': `function (a) {
     const v = [a[0], this.thread.x].concat([5], 6).slice(1).map((x, i) => x * 2 + i);
     v.push(a.reduce((sum, x, i) => sum + x * i, 0));
@@ -101,6 +118,17 @@ test('length, for...of and rows in variables', () => {
     'function (t) { const row = t[this.thread.x % 2], [p, q] = row; return row[2] * p + q; }',
     {},
     TABLE,
+  );
+});
+
+test('a row is true if it exists', () => {
+  assertAgrees(
+    'function (t) { const y = this.thread.x - 1; return (t[y] && t[y][1]) || -1; }',
+    {},
+    [
+      [0, 5],
+      [0, 6],
+    ],
   );
 });
 
@@ -196,6 +224,12 @@ test('a read past an edge follows the boundary, in arguments and local arrays al
   assertRefused(/out-of-bounds/, 'function () { return [1, 2][this.thread.x]; }', {
     boundary: 'error',
   });
+});
+
+test('a row past the edge of a local table reads as 0', () => {
+  const source =
+    'function () { const t = [0, 1].map(() => new Array(70).fill(5)); return t[this.thread.x][1]; }';
+  assert.deepEqual(run(source, { output: [3], boundary: 'zero' }), [5, 5, 0]);
 });
 
 test('a write that would lengthen a local array at run time is an error', () => {

@@ -110,6 +110,10 @@ test('a path with no return gives 0', () => {
   const search =
     'function () { function find(n) { for (let i = 0; i < 3; i++) if (i === n) return i + 1; } return find(this.thread.x); }';
   assert.deepEqual(run(search), [1, 2, 3, 0, 0, 0]);
+  assert.deepEqual(
+    run('function () { function none() {} return +(none() === 0); }', { output: [1] }),
+    [1],
+  );
 });
 
 test('loopMaxIterations ends an uncounted loop, and leaves a counted one alone', () => {

@@ -25,6 +25,7 @@ class Generator {
     fractions: [],
     arrays: [],
     objects: [],
+    tables: [],
     functions: [],
     jumps: [],
   };
@@ -70,11 +71,12 @@ class Generator {
   }
 
   place(depth) {
-    const { wholes, arrays, objects } = this.scope;
+    const { wholes, arrays, objects, tables } = this.scope;
     return this.any(
       () => this.pick(wholes),
       () => this.pick(wholes),
       arrays.length && (() => `${this.pick(arrays)}[${this.index(this.length, depth)}]`),
+      tables.length && (() => `${this.row()}[${this.index(this.length, depth)}]`),
       objects.length && (() => `${this.pick(objects)}.${this.pick(['p', 'q'])}`),
     );
   }
@@ -149,12 +151,18 @@ class Generator {
     );
   }
 
+  row() {
+    return `${this.pick(this.scope.tables)}[${this.index(3, 0)}]`;
+  }
+
   array() {
-    const { arrays } = this.scope;
+    const { arrays, tables } = this.scope;
     return this.any(
       this.length <= 6 && (() => `[${Array.from({ length: this.length }, () => this.whole(0))}]`),
       () => `new Array(${this.length}).fill(${this.whole(1)})`,
       arrays.length && (() => this.pick(arrays)),
+      tables.length && (() => this.row()),
+      tables.length && (() => this.row()),
       arrays.length && (() => `${this.test(0)} ? ${this.pick(arrays)} : ${this.pick(arrays)}`),
     );
   }
@@ -233,6 +241,7 @@ class Generator {
           () => this.declare('fractions', 'f', this.fraction(1)),
           () => this.declare('arrays', 'v', this.array()),
           () => this.declare('objects', 'o', this.object()),
+          () => this.declare('tables', 't', `Array.from({ length: 3 }, () => ${this.array()})`),
         ),
       () =>
         this.any(
@@ -265,12 +274,15 @@ class Generator {
       this.declare('arrays', 'v', this.array()),
       this.declare('arrays', 'v', this.array()),
     ];
+    if (this.random() < 0.3)
+      start.push(this.declare('tables', 't', `[0, 1, 2].map(() => ${this.array()})`));
     const body = Array.from({ length: this.int(2, 6) }, () => this.statement(this.int(1, 3)));
-    const { wholes, fractions, arrays, objects } = this.scope;
+    const { wholes, fractions, arrays, objects, tables } = this.scope;
     const seen = [
       ...wholes,
       ...fractions.map((name) => `Math.floor(${name} * 1024)`),
       ...arrays.flatMap((name) => [`${name}[0]`, `${name}[this.thread.x % ${this.length}]`]),
+      ...tables.map((name) => `${name}[this.thread.x % 3][0]`),
       ...objects.map((name) => `${name}.p`),
     ];
     const digest = seen.reduce(

@@ -23,6 +23,7 @@ const BODIES = [
   [/a number on one path and an array of 2 on another/, 'return n ? 1 : [1, 2];'],
   [/full length at once/, 'const v = []; for (let i = 0; i < n; i++) v.push(i); return v[0];'],
   [/must be known before/, 'return new Array(n)[0];'],
+  [/a boolean on one path/, 'return (a[0] && n > 2) === true ? 1 : 0;'],
   [/`c` is a constant/, 'const c = 1; c = 2;'],
   [/before its declaration/, 'const p = q, q = 1;'],
   [/has ended/, 'const make = (v) => () => v; return make(1)();'],
