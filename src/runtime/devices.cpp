@@ -17,9 +17,14 @@ using device::Device;
 std::atomic<Device*> chosen_device = nullptr;
 
 Device* environment_device() {
-  static Device* const named = [] {
+  static Device* const named = []() -> Device* {
     const char* name = std::getenv("CELLWISE_DEVICE");
-    return name != nullptr && *name != '\0' ? &find_device(name) : nullptr;
+    if (name == nullptr || *name == '\0') return nullptr;
+    try {
+      return &find_device(name);
+    } catch (Error& error) {
+      throw std::move(error).fix("change or unset CELLWISE_DEVICE, which names it");
+    }
   }();
   return named;
 }

@@ -16,15 +16,20 @@ constexpr std::int64_t mailbox_bytes = 32 << 10;
 constexpr double most_work = 100'000;
 
 struct Mailbox {
+  explicit Mailbox(device::Device& device)
+      : mapped(device.map_host_memory(mailbox_bytes)),
+        unmapped(mapped.host == nullptr ? mailbox_bytes : 0) {}
+
   std::mutex mutex;
-  std::vector<std::byte> bytes = std::vector<std::byte>(mailbox_bytes);
+  device::Mapped mapped;
+  std::vector<std::byte> unmapped;  ///< For a device that cannot use the host's memory in place.
 };
 
 Mailbox& mailbox_of(device::Device& device) {
   static std::mutex mutex;
   static auto& mailboxes = *new std::map<device::Device*, Mailbox>;
   const std::lock_guard lock(mutex);
-  return mailboxes[&device];
+  return mailboxes.try_emplace(&device, device).first->second;
 }
 
 }  // namespace
@@ -59,11 +64,15 @@ bool call_by_mailbox(const Callee& callee, const Call& call, Variant& variant,
 
   Mailbox& mailbox = mailbox_of(device);
   const std::lock_guard lock(mailbox.mutex);
-  std::byte* const mail = mailbox.bytes.data();
-  const BlockPtr block = allocate(device, mailbox_bytes);
+  const BlockPtr block = mailbox.mapped.host == nullptr ? allocate(device, end) : nullptr;
+  std::byte* const mail = block ? mailbox.unmapped.data() : mailbox.mapped.host;
+  const device::Address start = block ? block->at() : mailbox.mapped.address;
+  const auto address_of = [&](std::int64_t offset) {
+    return device::Address{start.base, start.offset + offset};
+  };
   SmallVector<device::Address> addresses(offsets.all().size());
   SmallVector<BlockPtr> held(call.arrays.size());
-  std::ranges::transform(offsets.all(), addresses.data(), [&](auto at) { return block->at(at); });
+  std::ranges::transform(offsets.all(), addresses.data(), address_of);
   for (std::size_t slot = 0; slot < call.arrays.size(); ++slot) {
     if (const auto* host = std::get_if<HostArray>(&call.arrays[slot])) {
       gather(mail + offsets[slot], *host);
@@ -77,9 +86,13 @@ bool call_by_mailbox(const Callee& callee, const Call& call, Variant& variant,
   SmallVector<std::uint64_t> scalars(call.scalars.size());
   std::ranges::transform(call.scalars, scalars.data(), &Scalar::bits);
 
-  upload(*block, mail, status + status_bytes);
-  routine.run({addresses.all(), scalars.all()}, block->at(status));
-  download(mail + status, *block, status, end - status);
+  if (block) upload(*block, mail, status + status_bytes);
+  routine.run({addresses.all(), scalars.all()}, address_of(status));
+  if (block) {
+    download(mail + status, *block, status, end - status);
+  } else {
+    device.finish();
+  }
 
   std::memcpy(statuses.data(), mail + status, status_bytes);
   if (std::ranges::any_of(statuses.all(), reports_error)) return false;

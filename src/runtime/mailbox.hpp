@@ -1,5 +1,6 @@
 // A tiny call on a GPU costs what its trips across the bus cost. So its host arguments, status and
-// results travel together, in one small buffer that each device keeps for the purpose.
+// results travel together, in one small buffer that each device keeps for the purpose. Where it
+// can, the kernel uses that buffer in the host's memory, and nothing is copied.
 #pragma once
 
 #include "runtime/call.hpp"

@@ -91,6 +91,22 @@ TEST_P(Calls, MayWriteOverTheirOwnArgument) {
   EXPECT_THAT(values, ElementsAre(0, 3, 1, 4, 2, 5));
 }
 
+TEST_P(Calls, IntoHostMemoryThrowACellsErrorAtOnce) {
+  for (const std::int64_t count : {16, 100'003}) {
+    const Floats values = ramp(count);
+    Floats into(count - 1);
+    const Argument argument = host(values);
+    void* const destination = into.data();
+    const auto shift_by = [&](int by) {
+      const Scalar scalar = Scalar::of(by);
+      shift().run_into({{count - 1}, {&argument, 1}, {&scalar, 1}}, {&destination, 1});
+    };
+    EXPECT_THAT(error_of([&] { shift_by(2); }), HasSubstr("x=" + std::to_string(count - 2)));
+    shift_by(1);
+    EXPECT_EQ(into, ramp(count - 1, 1));
+  }
+}
+
 TEST_P(Calls, TakeStridedHostMemory) {
   Floats values = ramp(8);
   const Argument argument = HostArray{values.data() + 5, Type::f32, {2, 3}, {-4, 1}};
@@ -120,7 +136,8 @@ TEST_P(Calls, NameWhatIsWrongWithTheirArguments) {
   EXPECT_THAT(error({floats}), HasSubstr("kernel `add` takes 2 arrays"));
   EXPECT_THAT(error({floats, Array::zeros(Type::i32, {1})}),
               HasSubstr("argument `b` of kernel `add` holds i32"));
-  EXPECT_THAT(error({floats.view({1, 1}, {}), floats}), HasSubstr("`a` of kernel `add` has the shape"));
+  EXPECT_THAT(error({floats.view({1, 1}, {}), floats}),
+              HasSubstr("`a` of kernel `add` has the shape"));
   EXPECT_THAT(error({floats, Array()}), HasSubstr("`b` of kernel `add` holds no array"));
   EXPECT_THAT(error({floats, HostArray{nullptr, Type::f32, {1}}}), HasSubstr("null address"));
   EXPECT_THAT(error_of([&] { call(add(), {-1}, {floats, floats}); }), HasSubstr("bad-shape"));
