@@ -25,6 +25,8 @@ struct Budget {
 constexpr Budget ordinary{16, 1000};
 /// Keeping a local array out of memory is worth more code.
 constexpr Budget with_local_array{64, 6000};
+/// Past this size, a function takes longer to compile than unrolling more would save.
+constexpr std::size_t most_nodes = 12000;
 
 class Unroller : public Rewriter {
  public:
@@ -40,7 +42,8 @@ class Unroller : public Rewriter {
   Exprs rewrite(const Node& node) override {
     if (node.op != Op::loop) return copy(node);
     const Expr count = mapped(node.operands[0]);
-    if (!count.integer() || !unrolled_size(node, node)) return copy(node);
+    const bool has_room = builder.function().nodes.size() < most_nodes;
+    if (!count.integer() || !has_room || !unrolled_size(node, node)) return copy(node);
     Exprs carried = mapped(std::span(node.operands).subspan(1));
     for (std::int64_t index = 0; index < *count.integer(); ++index) {
       carried =
