@@ -13,6 +13,8 @@ namespace {
 
 using ir::Expr;
 
+constexpr std::int64_t small_update_elements = 1 << 14;
+
 /// One operand as the product sees it, transposed or not.
 struct Matrix {
   Matrix(char name, std::int64_t rows, std::int64_t columns, std::int64_t leading, bool transposed)
@@ -114,7 +116,10 @@ void gemm(const Gemm& job, Type type, const void* a, const void* b, void* c, Dev
   const ir::HostArray old = product.c.at(c, type);
   if (product.reads_a_and_b) product.arrays = {product.a.at(a, type), product.b.at(b, type)};
   if (product.reads_c) product.arrays.emplace_back(old);
-  if (product.c.extent == job.m * job.n) {
+
+  // Writing over an input makes the runtime take its general path, which small products would feel.
+  const bool is_small_update = product.reads_c && product.c.extent <= small_update_elements;
+  if (product.c.extent == job.m * job.n && !is_small_update) {
     return product.kernel().run_into(product.call(device), {&c, 1});
   }
 
