@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <new>
 #include <span>
 #include <utility>
 #include <vector>
@@ -127,7 +128,7 @@ class Array {
   void read(std::span<T> destination) const {
     array_.read(destination.data(), detail::numbers_in<T>(destination.size()));
   }
-  std::vector<T> to_vector() const {
+  std::vector<T> to_vector() const try {
     const auto count = static_cast<std::size_t>(wait().size());
     if constexpr (std::same_as<T, bool>) {
       std::vector<unsigned char> bytes(count);
@@ -138,6 +139,8 @@ class Array {
       read(elements);
       return elements;
     }
+  } catch (const std::bad_alloc&) {
+    detail::refuse_host_copy(array_.shape());
   }
   /// The element of an array that has only one, such as a sum.
   T item() const {

@@ -17,6 +17,12 @@ void check_count(const Shape& shape, std::size_t count) {
                           to_string(shape), shape.count(), count));
 }
 
+void refuse_host_copy(const Shape& shape) {
+  throw Error(ErrorCode::out_of_memory,
+              fmt::format("the host has no room for an array of shape {}", to_string(shape)))
+      .fix("read it in slices");
+}
+
 AnyArray::AnyArray() noexcept { new (bytes_) runtime::Array; }
 
 AnyArray::AnyArray(runtime::Array&& array) noexcept {

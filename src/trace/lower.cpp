@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ir/random.hpp"
+#include "trace/range.hpp"
 #include "trace/recording.hpp"
 
 namespace cellwise::trace {
@@ -19,6 +20,7 @@ using ir::Op;
 
 constexpr std::int64_t max_uncounted_rounds = 100'000'000;
 constexpr std::int64_t max_local_elements = 1 << 16;
+constexpr int max_skip_depth = 256;
 
 class Lowering {
  public:
@@ -102,10 +104,20 @@ class Lowering {
       const int setters = skips ? skips->setters : 0;
       begin = lower_one(begin);
       if (skips && skips->setters != setters && begin < end) {
+        if (++skip_depth_ > max_skip_depth) refuse_skips();
         builder_.when(!builder_.read(skips->memory, {}), [&] { lower(begin, end); });
+        --skip_depth_;
         return;
       }
     }
+  }
+
+  [[noreturn]] void refuse_skips() const {
+    throw Error(ErrorCode::limit_exceeded,
+                fmt::format("code follows more than {} uses of cw::finish_if or cw::continue_if",
+                            max_skip_depth),
+                builder_.location)
+        .fix("if a C++ loop repeats them, write it with cw::range");
   }
 
   /// Gives the position of the next statement.
@@ -271,7 +283,7 @@ class Lowering {
       const Expr begin = operand(statement, 0);
       const Expr end = operand(statement, 1);
       const Expr step = operand(statement, 2);
-      builder_.repeat(rounds(end - begin, step), [&](Expr index) {
+      builder_.repeat(count_rounds(begin, end, step), [&](Expr index) {
         values_[position] = begin + index * step;
         round();
       });
@@ -281,17 +293,6 @@ class Lowering {
                       {.guarded = true});
     }
     if (finished_ && finished_->setters != finishes) leave_if_finished();
-  }
-
-  /// 0 or less for an empty range.
-  Expr rounds(Expr distance, Expr step) {
-    if (step.integer() == 0) {
-      throw Error(ErrorCode::bad_argument, "the step of a range is 0", builder_.location);
-    }
-    if (step.integer() == -1) return -distance;
-    const Expr sign = builder_.select(step < 0, builder_.index(-1), builder_.index(1));
-    return builder_.check(unequal(step, 0), (distance + (step - sign)) / step,
-                          ErrorCode::division_by_zero);
   }
 
   MemoryId declare_parameter(const Instruction& instruction) {
@@ -355,6 +356,7 @@ class Lowering {
   std::size_t results_given_ = 0;
   std::optional<Flag> finished_;
   Loop* loop_ = nullptr;
+  int skip_depth_ = 0;
   int arrays_ = 0;
   int scalars_ = 0;
 };

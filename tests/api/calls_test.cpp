@@ -235,6 +235,7 @@ TEST_P(Calls, BadInputIsRefusedAndHarmsNothing) {
   EXPECT_ERROR(a.slice(1, 0, 4), "out-of-bounds");
   EXPECT_ERROR(a.slice(2, 0, 1), "no axis 2");
   EXPECT_ERROR(a[0].strided({4}, {1}), "out-of-bounds");
+  EXPECT_ERROR(a.strided({5}, {1L << 62}), "error[");
   EXPECT_ERROR(a[2], "out-of-bounds");
   EXPECT_ERROR(a.permuted({1, 1}), "each axis once");
   EXPECT_ERROR(a.reshaped({4}), "bad-shape");

@@ -79,8 +79,8 @@ TEST_P(Language, NarrowingWrapsOrSaturates) {
 
 TEST_P(Language, FunctionsMatchTheStandardLibrary) {
   const auto functions = [](auto x) {
-    using std::abs, std::atan2, std::exp, std::floor, std::fmod, std::hypot, std::log1p,
-        std::pow, std::rint, std::round, std::sin, std::sqrt, std::tanh;
+    using std::abs, std::atan2, std::exp, std::floor, std::fmod, std::hypot, std::log1p, std::pow,
+        std::rint, std::round, std::sin, std::sqrt, std::tanh;
     using T = decltype(x);
     return std::tuple{cw::Vec<T, 4>{sqrt(abs(x)), exp(x), log1p(abs(x)), sin(x)},
                       cw::Vec<T, 4>{tanh(x), pow(abs(x), 1.5F), atan2(x, 2.F), hypot(x, 3.F)},
@@ -152,12 +152,30 @@ TEST_P(Language, RangesStepEitherWay) {
     EXPECT_EQ(kernel({9, 9}, step).to_vector(), tabulate(81, [&](int i) {
                 unsigned hash = 1;
                 const int end = i % 9 - 4;
-                for (int k = i / 9 - 4; step > 0 ? k < end : k > end; k += step) hash = hash * 31 + k;
+                for (int k = i / 9 - 4; step > 0 ? k < end : k > end; k += step)
+                  hash = hash * 31 + k;
                 for (int k = i % 9; k >= 0; --k) hash = hash * 31 + k;
                 return hash;
               }));
   }
   EXPECT_ERROR(kernel({9, 9}, 0).wait(), "division-by-zero");
+}
+
+TEST_P(Language, RangesReachTheEndsOfTheirType) {
+  const cw::Kernel kernel = [](Cell cell, In<cw::Vec<std::int64_t, 3>> ranges) {
+    Int rounds = 0;
+    const auto range = ranges(cell.x);
+    for ([[maybe_unused]] auto k : cw::range(range.x, range.y, range.z))
+      cw::break_if(++rounds == 9);
+    return rounds;
+  };
+  const cw::Array<cw::Vec<std::int64_t, 3>> ranges{{3, INT64_MAX, 2},
+                                                   {-5, INT64_MAX, 1},
+                                                   {INT64_MAX, INT64_MIN, 1},
+                                                   {0, 5, INT64_MAX},
+                                                   {INT64_MAX - 3, INT64_MAX, 2},
+                                                   {INT64_MAX, INT64_MIN, INT64_MIN}};
+  EXPECT_THAT(kernel({6}, ranges).to_vector(), ElementsAre(9, 9, 0, 1, 2, 2));
 }
 
 TEST_P(Language, EachCellLoopsAsLongAsItNeeds) {

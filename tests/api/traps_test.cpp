@@ -205,6 +205,11 @@ TEST(Traps, LimitsAreRefused) {
               }),
               HasSubstr("cw::range"));
   EXPECT_THAT(refusal([](Cell, Int n) {
+                for (int i = 0; i < 1000; ++i) cw::finish_if(n == i, 0);
+                return n;
+              }),
+              HasSubstr("limit-exceeded"));
+  EXPECT_THAT(refusal([](Cell, Int n) {
                 for (auto k : cw::range(0, 9, 0)) n += k;
                 return n;
               }),

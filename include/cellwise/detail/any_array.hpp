@@ -23,6 +23,7 @@ struct HostData {
 
 /// Throws unless an array of this shape has `count` numbers.
 void check_count(const Shape& shape, std::size_t count);
+[[noreturn]] void refuse_host_copy(const Shape& shape);
 
 /// A runtime::Array, held in place so that a result costs no allocation. The components of a vector
 /// are one more, last, axis.
