@@ -59,6 +59,7 @@ class LoopCounter : public Rewriter {
     std::vector<std::pair<std::size_t, Expr>> counters{};  ///< A parameter's position, its step.
     std::vector<std::pair<Line, Type>> paths{};            ///< What must stay within its type.
     std::unordered_map<ValueId, bool> invariant{};
+    bool wraps = false;  ///< A whole counter passes through 32 bits.
     int budget = 200;
   };
 
@@ -124,6 +125,18 @@ class LoopCounter : public Rewriter {
     return value.to(Type::i64);
   }
 
+  /// The x of JavaScript's `x | 0`.
+  std::optional<ValueId> wrapped_whole(ValueId value) const {
+    const Node* widened = source.definition(value, Op::convert);
+    const Node* wrap =
+        widened != nullptr ? source.definition(widened->operands[0], Op::wrap) : nullptr;
+    if (wrap == nullptr || source.type(value) != Type::whole ||
+        source.type(wrap->operands[0]) != Type::whole) {
+      return std::nullopt;
+    }
+    return wrap->operands[0];
+  }
+
   /// What has been added to `counter` to give `value`.
   std::optional<Expr> step_of(Attempt& attempt, ValueId value, ValueId counter) {
     if (value == counter) return builder.index(0);
@@ -141,6 +154,10 @@ class LoopCounter : public Rewriter {
       const auto second = arm(1);
       return first && second && first->id == second->id ? first : std::nullopt;
     }
+    if (const auto unwrapped = wrapped_whole(value)) {
+      attempt.wraps = true;
+      return step_of(attempt, *unwrapped, counter);
+    }
     if (node->op != Op::add && node->op != Op::sub) return std::nullopt;
     const bool swapped = node->op == Op::add && hoist(attempt, operands[0]);
     if (!swapped && !hoist(attempt, operands[1])) return std::nullopt;
@@ -156,19 +173,26 @@ class LoopCounter : public Rewriter {
     const auto step = step_of(attempt, body.yields[position - 1], counter);
     if (!step) return std::nullopt;
     attempt.counters.emplace_back(position, *step);
-    return Line{mapped(attempt.loop.operands[position]), *step};
+    const Line line{mapped(attempt.loop.operands[position]), *step};
+    if (attempt.wraps) {
+      // A tail test lets the counter take one more step.
+      attempt.paths.emplace_back(line, Type::i32);
+      attempt.paths.emplace_back(Line{line.first + step->to(line.first.type()), *step}, Type::i32);
+    }
+    return line;
   }
 
   std::optional<Line> derive_line(Attempt& attempt, const Node& node) {
     const std::vector<ValueId>& operands = node.operands;
+    const bool converts = node.op == Op::convert || node.op == Op::wrap;
     const bool is_linear = node.op == Op::add || node.op == Op::sub || node.op == Op::neg ||
-                           node.op == Op::mul || node.op == Op::convert;
+                           node.op == Op::mul || converts;
     const Type type = source.type(node.result());
     if (!is_linear || (node.op != Op::convert && !counts_exactly(type))) return std::nullopt;
     const auto a = line_of(attempt, operands.front());
     const auto b = operands.size() == 1 ? a : line_of(attempt, operands.back());
     if (!a || !b) return std::nullopt;
-    if (node.op == Op::convert) {
+    if (converts) {
       // The operand's own numbers must fit the new type too.
       attempt.paths.emplace_back(*a, type);
       return type == Type::boolean ? std::nullopt
@@ -184,7 +208,7 @@ class LoopCounter : public Rewriter {
     constexpr double greatest_factor = 1 << 10;
     const auto factor = source.constant(operands[1]);
     if (!factor || !(std::abs(factor->as_double()) <= greatest_factor)) return std::nullopt;
-    return Line{first, a->slope * factor->as_integer()};
+    return Line{first, small(attempt, a->slope * factor->as_integer())};
   }
 
   std::optional<Line> line_of(Attempt& attempt, ValueId value) {

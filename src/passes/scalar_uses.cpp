@@ -8,13 +8,14 @@ namespace {
 
 using namespace ir;
 
-/// The values that flow into `pending`, other than as addresses.
-std::vector<bool> sources_of(const Function& function, std::vector<ValueId> pending) {
+/// The values that flow into `pending`, other than as addresses or through the type `opaque`.
+std::vector<bool> sources_of(const Function& function, std::vector<ValueId> pending,
+                             std::initializer_list<Type> opaque = {}) {
   std::vector<bool> reached(function.values.size());
   while (!pending.empty()) {
     const ValueId id = pending.back();
     pending.pop_back();
-    if (reached[at(id)]) continue;
+    if (reached[at(id)] || std::ranges::count(opaque, function.type(id)) > 0) continue;
     reached[at(id)] = true;
     const Value& value = function[id];
     const bool is_parameter = value.node == NodeId::none;
@@ -35,6 +36,39 @@ std::vector<bool> sources_of(const Function& function, std::vector<ValueId> pend
   return reached;
 }
 
+bool may_regroup(const Function& function, const Node& node) {
+  const auto is_fraction = [&](ValueId value) {
+    return function.type(value) == Type::f32 || function.type(value) == Type::f64;
+  };
+  return node.op == Op::loop && !is_limited(node) &&
+         (function.math != Math::strict || node.is_regroupable_loop()) &&
+         std::ranges::any_of(node.results, is_fraction);
+}
+
+/// Collects the addresses and conditions in and around loops over fractions: what is known of them
+/// may decide which algorithm such a loop gets. Says whether the region holds such a loop.
+bool collect_steering(const Function& function, RegionId region, bool in_loop,
+                      std::vector<ValueId>& steering) {
+  bool found = false;
+  for (const NodeId id : function[region].nodes) {
+    const Node& node = function[id];
+    bool holds_loop = may_regroup(function, node);
+    const bool inside = in_loop || holds_loop;
+    for (const RegionId nested : node.regions) {
+      holds_loop |= collect_steering(function, nested, inside, steering);
+    }
+    found |= holds_loop;
+    if (!in_loop && !holds_loop) continue;
+    if (node.op == Op::read || node.op == Op::write) {
+      steering.insert(steering.end(), node.indices().begin(), node.indices().end());
+    } else if (node.op == Op::branch || node.op == Op::exit || node.op == Op::select ||
+               node.op == Op::check) {
+      steering.push_back(node.operands[0]);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::vector<ScalarUse> scalar_uses(const Function& canonical) {
@@ -48,6 +82,11 @@ std::vector<ScalarUse> scalar_uses(const Function& canonical) {
       positions.insert(positions.end(), node.indices().begin(), node.indices().end());
     }
   }
+  std::vector<ValueId> steering;
+  collect_steering(canonical, RegionId::body, false, steering);
+  // A time or a random seed changes with every call, and bounds on it prove nothing.
+  const std::vector<bool> steers =
+      sources_of(canonical, std::move(steering), {Type::f32, Type::u64});
   const std::vector<bool> in_count = sources_of(canonical, std::move(counts));
   const std::vector<bool> in_position = sources_of(canonical, std::move(positions));
   const analysis::Uses uses(canonical);
@@ -63,7 +102,7 @@ std::vector<ScalarUse> scalar_uses(const Function& canonical) {
     const ValueId value = node.result();
     const bool is_whole = canonical.type(value) == Type::whole;
     if (!is_whole && !is_integer(canonical.type(value))) continue;
-    if (in_count[at(value)]) {
+    if (in_count[at(value)] || steers[at(value)]) {
       result[slot] = ScalarUse::trip_count;
     } else if (in_position[at(value)] ||
                (is_whole && !std::ranges::all_of(uses.users(value), makes_fraction))) {

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <sstream>
 #include <utility>
@@ -63,6 +64,22 @@ ir::Function with_caps_as_guards(ir::Function source) {
   return source;
 }
 
+/// Whether a read passed an edge, and whether a loop met its cap. A step says so in its status.
+std::pair<bool, bool> notices_of(const ir::Function& function, Call call) {
+  std::array<std::int64_t, plan::Status::words> status{};
+  std::vector<ir::HostArray> arrays;
+  for (Data& data : call.arrays) arrays.push_back({data.bytes.data(), data.type, data.shape});
+  for (const ir::Memory& memory : function.memories) {
+    if (memory.slot < std::ssize(call.arrays)) continue;
+    arrays.resize(std::max<std::size_t>(arrays.size(), memory.slot + 1));
+    if (memory.role == ir::Role::target) arrays[memory.slot].data = status.data();
+  }
+  const ir::Notices notices =
+      ir::interpret(function, ir::cells_of(call.shape), arrays, call.scalars);
+  return {notices.read_past_edge || status[plan::Status::read_past_edge] != 0,
+          notices.loop_capped || status[plan::Status::loop_capped] != 0};
+}
+
 std::string check_passes(const Sample& sample) {
   const Call& call = sample.call;
   const ir::Function canonical = passes::canonicalize(sample.source);
@@ -81,6 +98,10 @@ std::string check_passes(const Sample& sample) {
     const Outcome actual = outcome_of([&] { return interpret(plan, canonical, call); });
     if (actual != expected) {
       return difference("lower", expected, actual) + "\n" + ir::print(plan.steps[0].function);
+    }
+    if (expected && knows_scalars &&
+        notices_of(plan.steps[0].function, call) != notices_of(canonical, call)) {
+      return "lower: the notices differ\n" + ir::print(plan.steps[0].function);
     }
   }
   return {};

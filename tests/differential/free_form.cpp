@@ -186,8 +186,9 @@ class FreeForm {
                                 : test;
     };
     const auto advance = [&] {
-      builder_.write(counter, {},
-                     binary(rises ? Op::add : Op::sub, builder_.read(counter, {}), step));
+      const Expr next = binary(rises ? Op::add : Op::sub, builder_.read(counter, {}), step);
+      const bool wraps = type == Type::whole && choices_.one_in(6);
+      builder_.write(counter, {}, wraps ? builder_.apply(Op::wrap, {next}).to(type) : next);
     };
     constexpr int limit = 30;
     const bool is_capped = !choices_.one_in(4);

@@ -155,6 +155,9 @@ TEST(ScalarUses, SayWhatBoundsAreFor) {
   EXPECT_EQ(use("%i = add %x, %n  %r = read @a %i"), ScalarUse::arithmetic);
   EXPECT_EQ(use(counting("0:whole", "%c = le %n, %i  exit %c, %i, %s  %next = add %i, 1:whole")),
             ScalarUse::trip_count);
+  EXPECT_EQ(use("%r = loop 30:i64, 0:f32 (%k, %s) { %i = add %x, %n  %v = read @a %i  %t = add %s, "
+                "%v  yield %t }"),
+            ScalarUse::trip_count);
 }
 
 }  // namespace
