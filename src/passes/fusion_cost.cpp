@@ -16,22 +16,34 @@ double rounds_of(const Function& step, const Node& loop) {
   return rounds ? static_cast<double>(*rounds) : unknown_rounds;
 }
 
-double operations_in(const Function& step, RegionId region) {
+/// Offsets, clamps and edge tests, which fold into addresses or vanish away from the edges.
+bool is_bookkeeping(const Function& step, const Node& node, const std::vector<bool>& is_data) {
+  const bool is_simple = node.op == Op::add || node.op == Op::sub || node.op == Op::min ||
+                         node.op == Op::max || node.op == Op::select || is_comparison(node.op);
+  return is_simple && !is_data[at(node.result())] && !is_float(step.type(node.result()));
+}
+
+double operations_of(const Function& step) {
+  std::vector<bool> is_data(step.values.size());
+  std::vector<double> runs(step.regions.size(), 1);
   double total = 0;
-  for (const NodeId id : step[region].nodes) {
-    const Node& node = step[id];
-    if (node.op == Op::loop) {
-      total += rounds_of(step, node) * operations_in(step, node.regions[0]);
-    } else if (node.op == Op::branch) {
-      total += operations_in(step, node.regions[0]) + operations_in(step, node.regions[1]);
-    } else if (is_math_function(node.op)) {
-      total += 20;
-    } else if (node.op == Op::div || node.op == Op::rem || node.op == Op::sqrt) {
-      total += 8;
-    } else if (node.op == Op::load || (is_arithmetic(node.op) && node.op != Op::convert)) {
-      total += 1;
+  step.walk(RegionId::body, [&](const Node& node) {
+    const double own = runs[at(node.parent)];
+    for (const RegionId region : node.regions) {
+      runs[at(region)] = node.op == Op::loop ? own * rounds_of(step, node) : own;
     }
-  }
+    const bool has_data = node.op == Op::load || !node.regions.empty() ||
+                          std::ranges::any_of(node.operands, [&](ValueId v) { return is_data[at(v)]; });
+    for (const ValueId result : node.results) is_data[at(result)] = has_data;
+    if (is_math_function(node.op)) {
+      total += 20 * own;
+    } else if (node.op == Op::div || node.op == Op::rem || node.op == Op::sqrt) {
+      total += 8 * own;
+    } else if (node.op == Op::load || (is_arithmetic(node.op) && node.op != Op::convert &&
+                                       !is_bookkeeping(step, node, is_data))) {
+      total += own;
+    }
+  });
   return total;
 }
 
@@ -115,7 +127,7 @@ bool inlining_pays(const plan::Plan& chain, const Function& map, const StepSumma
 
   // Few cells leave most of the device idle, so the time of a launch buys them less.
   const double busy = std::min(1.0, cells / (device.cores * device.lanes * 32.0));
-  const double per_cell = operations_in(map, RegionId::body);
+  const double per_cell = operations_of(map);
   const double producing = per_launch * busy + cells * per_cell + per_byte * read;
   const double stored = producing + per_byte * written * (1 + demand.steps) + demand.evaluations;
   const double inlined = demand.evaluations * per_cell + per_byte * read * demand.steps;
