@@ -24,7 +24,7 @@ cw::Array<T, Rank> upload(const Problem& problem, int input,
 double measure_erased(const Problem& problem, const std::function<cw::detail::AnyArray()>& job);
 
 /// The seconds that `job` takes to give its array, which is then read into the problem's output.
-/// Short jobs run many times back to back.
+/// Short jobs run many times back to back, and the shortest GPU jobs as replayed graphs.
 template <class Function>
 double measure(const Problem& problem, const Function& job) {
   return measure_erased(problem, [&] { return job().erased(); });

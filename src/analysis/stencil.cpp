@@ -21,19 +21,11 @@ class StencilFinder {
     }
   }
 
-  std::variant<Stencil, std::string_view> find(std::span<const Feedback> feedback) {
+  std::variant<Stencil, std::string_view> find(std::span<const int> state) {
     constexpr int least_side = 4 * most_radius;
     if (size_[2] > 1) return "its cells have three axes";
     if (size_[0] < least_side || (size_[1] > 1 && size_[1] < least_side)) return "it is too small";
-    for (const int axis : {0, 1}) {
-      const auto gives_axis = [&](const Node* cell) { return cell->immediate == axis; };
-      if (size_[axis] > 1 && std::ranges::none_of(cells_, gives_axis)) return "it fills no array";
-    }
-    for (const auto& [output, input] : feedback) {
-      if (!add_planes(memory_at(output), memory_at(input))) {
-        return "its state is not a dense array of its cells";
-      }
-    }
+    if (!add_planes(state)) return "its state has gaps";
     std::string_view obstacle;
     step_.walk(RegionId::body, [&](const Node& node) {
       if (node.op == Op::exit || (node.op == Op::loop && !step_.integer(node.operands[0]))) {
@@ -52,18 +44,9 @@ class StencilFinder {
   }
 
  private:
-  static bool is_dense(const Memory& memory) {
-    return memory.effective_strides() == memory.shape.dense_strides();
-  }
-
-  MemoryId memory_at(int slot) const {
-    const auto found = std::ranges::find_if(
-        step_.memories, [&](const Memory& m) { return m.is_global() && m.slot == slot; });
-    return static_cast<MemoryId>(found - step_.memories.begin());
-  }
-
-  /// The form less `factor` times a coordinate. Every node that gives it counts as the same.
-  Affine less_coordinate(Affine form, int axis, std::int64_t factor) const {
+  /// The form less a coordinate. Every node that gives it counts as the same.
+  Affine less_coordinate(Affine form, int axis) const {
+    std::int64_t factor = 1;
     ValueId first = ValueId::none;
     for (const Node* cell : cells_) {
       if (cell->immediate != axis) continue;
@@ -75,29 +58,23 @@ class StencilFinder {
     return add_multiple(form, Affine::of(first), -factor).value();
   }
 
-  bool add_planes(MemoryId output, MemoryId input) {
-    const std::int64_t elements = step_[output].shape.count();
-    const auto components = static_cast<int>(std::min<std::int64_t>(elements / count(size_), 4));
-    if (!is_dense(step_[output]) || !is_dense(step_[input]) ||
-        elements != components * count(size_) || step_[input].shape.count() != elements) {
-      return false;
+  bool add_planes(std::span<const int> state) {
+    std::vector<const Node*> stores;
+    for (const NodeId id : step_.body().nodes) {
+      const Node& node = step_[id];
+      if (node.op == Op::store && step_[node.memory].is_global()) stores.push_back(&node);
     }
-    std::vector<ValueId> values(components, ValueId::none);
-    bool is_plain = true;
-    step_.walk(RegionId::body, [&](const Node& node) {
-      if (node.memory != output) return;
-      const Affine rest =
-          less_coordinate(less_coordinate(ranges_.offset(node).value_or(Affine{}), 0, components),
-                          1, components * size_[0]);
-      is_plain &= node.op == Op::store && node.parent == RegionId::body &&
-                  step_.integer(node.operands[0]) == 1 && rest.is_constant() &&
-                  rest.constant >= 0 && rest.constant < components;
-      if (is_plain) values[rest.constant] = node.operands[1];
-    });
-    for (int i = 0; i < components; ++i) {
-      stencil_.planes.push_back({input, output, values[i], i, components});
+    for (const int slot : state) {
+      const auto memory = std::ranges::find(step_.memories, slot, &Memory::slot);
+      if (memory->effective_strides() != memory->shape.dense_strides()) return false;
+      const auto input = static_cast<MemoryId>(memory - step_.memories.begin());
+      const auto components = static_cast<int>(memory->shape.count() / count(size_));
+      for (int i = 0; i < components; ++i) {
+        const Node& store = *stores[stencil_.planes.size()];
+        stencil_.planes.push_back({input, store.memory, store.operands[1], i, components});
+      }
     }
-    return is_plain && std::ranges::find(values, ValueId::none) == values.end();
+    return true;
   }
 
   void add_if_steady(const Node& load) {
@@ -203,7 +180,7 @@ class StencilFinder {
       return is_least ? Interval{std::min(a.low, b.low), std::min(a.high, b.high)}
                       : Interval{std::max(a.low, b.low), std::max(a.high, b.high)};
     }
-    const Interval straight = ranges_.of(less_coordinate(form, axis, 1), facts);
+    const Interval straight = ranges_.of(less_coordinate(form, axis), facts);
     if (!around || !straight.has_numbers() || !straight.is_exact()) return straight;
     const auto turn = static_cast<double>(size_[axis]);
     const double turns = std::round(straight.low / turn) * turn;
@@ -243,8 +220,8 @@ class StencilFinder {
 }  // namespace
 
 std::variant<Stencil, std::string_view> stencil_of(const Function& step,
-                                                   std::span<const Feedback> feedback) {
-  return StencilFinder(step).find(feedback);
+                                                   std::span<const int> state) {
+  return StencilFinder(step).find(state);
 }
 
 }  // namespace cellwise::analysis

@@ -40,11 +40,9 @@ struct Stencil {
   std::array<bool, 2> wraps{};
 };
 
-/// The slots of an output, and of the input that it becomes.
-using Feedback = std::pair<int, int>;
-
-/// The stencil, or in the user's terms why there is none. The step writes only these outputs.
+/// The stencil, or in the user's terms why there is none. `state` has the slots of the inputs that
+/// are fed back. The step ends by storing, in the same order, each component of their next values.
 std::variant<Stencil, std::string_view> stencil_of(const ir::Function& step,
-                                                   std::span<const Feedback> feedback);
+                                                   std::span<const int> state);
 
 }  // namespace cellwise::analysis

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "ir/inliner.hpp"
 #include "ir/offset.hpp"
@@ -16,36 +15,6 @@ namespace cellwise::passes {
 namespace {
 
 using namespace ir;
-
-/// For each storage that a map fills, the value of each component of a cell.
-using Results = std::map<int, std::vector<ValueId>>;
-
-/// Nothing unless every write is a result, and the results fill scratch in row-major order.
-std::optional<Results> results_of(const plan::Plan& chain, const Function& map) {
-  const analysis::Ranges ranges(map);
-  const Cells& domain = *map.domain;
-  Results results;
-  bool is_plain = count(domain) > 0;
-  map.walk(RegionId::body, [&](const Node& node) {
-    if (!is_plain || !writes_memory(node.op) || !map[node.memory].is_global()) return;
-    const plan::Buffer& buffer = chain.buffers[map[node.memory].slot];
-    if (buffer.kind == plan::Buffer::Kind::status) return;
-    const std::int64_t components = buffer.shape.count() / count(domain);
-    Cells dense{components, components * domain[0], components * domain[0] * domain[1]};
-    for (int axis = 0; axis < 3; ++axis) dense[axis] *= domain[axis] > 1 ? 1 : 0;
-    const auto placed = placement_of(chain, map, ranges, node);
-    is_plain = buffer.kind == plan::Buffer::Kind::scratch && is_result_store(map, node) && placed &&
-               components <= 4 && components * count(domain) == buffer.shape.count() &&
-               placed->steps == dense && placed->first >= 0 && placed->first < components;
-    if (!is_plain) return;
-    results[placed->storage].resize(components, ValueId::none);
-    results[placed->storage][placed->first] = node.operands[1];
-  });
-  for (const auto& [storage, values] : results) {
-    is_plain &= std::ranges::find(values, ValueId::none) == values.end();
-  }
-  return is_plain && !results.empty() ? std::optional(results) : std::nullopt;
-}
 
 /// A position in a dense array whose axes, fastest first, are the component, x, y and z.
 using Position = std::array<Expr, 4>;
@@ -79,7 +48,8 @@ Position position_of(const Memory& view, std::int64_t offset, const Exprs& indic
   if (const auto position = position_by_axes(view, offset, indices, extents)) return *position;
   Builder& builder = *indices[0].builder;
   const std::int64_t last = extents[0] * extents[1] * extents[2] * extents[3] - 1;
-  Expr rest = builder.bounded(element_offset(builder, view, indices).to(Type::i64) + offset, 0, last);
+  Expr rest =
+      builder.bounded(element_offset(builder, view, indices).to(Type::i64) + offset, 0, last);
   Position position;
   for (int axis = 0; axis < 4; ++axis) {
     position[axis] = rest % extents[axis];
@@ -91,7 +61,7 @@ Position position_of(const Memory& view, std::int64_t offset, const Exprs& indic
 /// Copies a consumer, with the producer's code in place of each load of its results.
 class LoadReplacer : public Rewriter {
  public:
-  LoadReplacer(const plan::Plan& chain, const Function& producer, const Results& results,
+  LoadReplacer(const plan::Plan& chain, const Function& producer, const DenseResults& results,
                const Function& consumer, Builder& builder)
       : Rewriter(consumer, builder), chain_(chain), producer_(producer), results_(results) {}
 
@@ -123,7 +93,7 @@ class LoadReplacer : public Rewriter {
 
   const plan::Plan& chain_;
   const Function& producer_;
-  const Results& results_;
+  const DenseResults& results_;
 };
 
 class ProducerInliner {
@@ -156,7 +126,12 @@ class ProducerInliner {
     consumers.erase(std::ranges::unique(consumers).begin(), consumers.end());
     if (consumers.empty() || consumers.front() <= producer) return;
 
-    const auto results = results_of(chain_, map);
+    const auto is_scratch = [&](int storage) {
+      return chain_.buffers[storage].kind == plan::Buffer::Kind::scratch;
+    };
+    const auto results = std::ranges::all_of(summaries_[producer].writes, is_scratch)
+                             ? dense_results(chain_, map)
+                             : std::nullopt;
     const std::string_view obstacle =
         results ? try_inline(producer, *results, consumers) : "it is wanted as an array";
     const std::string& reader = chain_.steps[consumers.front()].function.name;
@@ -167,7 +142,7 @@ class ProducerInliner {
   }
 
   /// Gives what stands in the way, or nothing once it is done.
-  std::string_view try_inline(int producer, const Results& results,
+  std::string_view try_inline(int producer, const DenseResults& results,
                               const std::vector<int>& consumers) {
     const Function& map = chain_.steps[producer].function;
     const StepSummary& summary = summaries_[producer];

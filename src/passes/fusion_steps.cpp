@@ -74,6 +74,32 @@ bool is_result_store(const Function& step, const Node& node) {
          node.parent == RegionId::body && step.integer(node.operands[0]) == 1;
 }
 
+std::optional<DenseResults> dense_results(const plan::Plan& chain, const Function& map) {
+  const analysis::Ranges ranges(map);
+  const Cells& domain = *map.domain;
+  DenseResults results;
+  bool is_plain = count(domain) > 0;
+  map.walk(RegionId::body, [&](const Node& node) {
+    if (!is_plain || !writes_memory(node.op) || !map[node.memory].is_global()) return;
+    const plan::Buffer& buffer = chain.buffers[map[node.memory].slot];
+    if (buffer.kind == plan::Buffer::Kind::status) return;
+    const std::int64_t components = buffer.shape.count() / count(domain);
+    Cells dense{components, components * domain[0], components * domain[0] * domain[1]};
+    for (int axis = 0; axis < 3; ++axis) dense[axis] *= domain[axis] > 1 ? 1 : 0;
+    const auto placed = placement_of(chain, map, ranges, node);
+    is_plain = buffer.kind != plan::Buffer::Kind::view && is_result_store(map, node) && placed &&
+               components <= 4 && components * count(domain) == buffer.shape.count() &&
+               placed->steps == dense && placed->first >= 0 && placed->first < components;
+    if (!is_plain) return;
+    results[placed->storage].resize(components, ValueId::none);
+    results[placed->storage][placed->first] = node.operands[1];
+  });
+  for (const auto& [storage, values] : results) {
+    is_plain &= std::ranges::find(values, ValueId::none) == values.end();
+  }
+  return is_plain && !results.empty() ? std::optional(results) : std::nullopt;
+}
+
 Function without_writes(const Function& step, const std::function<bool(const Memory&)>& drops) {
   Builder builder(step);
   WriteRemover(step, builder, drops).run();

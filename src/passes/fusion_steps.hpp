@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "analysis/ranges.hpp"
 #include "plan/plan.hpp"
@@ -38,6 +39,11 @@ std::optional<Placement> placement_of(const plan::Plan& chain, const ir::Functio
 
 /// Whether this is a store to an output that every cell makes.
 bool is_result_store(const ir::Function& step, const ir::Node& node);
+
+/// For each slot that a map fills, the value of each component of a cell.
+using DenseResults = std::map<int, std::vector<ir::ValueId>>;
+/// Nothing unless every write but a report is a result, and fills its buffer in row-major order.
+std::optional<DenseResults> dense_results(const plan::Plan& chain, const ir::Function& map);
 
 /// The step without its writes to the memories that `drops` picks, and without what only they need.
 ir::Function without_writes(const ir::Function& step,

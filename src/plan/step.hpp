@@ -18,13 +18,14 @@ struct Contraction {};
 
 /// The function is a stencil applied `count` times.
 struct Sweeps {
-  /// Slots: after each sweep the output becomes the input.
-  struct Feed {
-    int output = 0;
-    int input = 0;
-  };
-  std::vector<Feed> feeds;
+  /// Slots: after each sweep, each output becomes the input at the same place.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
   int count = 1;
+  /// Several stencils may take turns: the scalar argument in this slot, an i32 that the schedule
+  /// supplies, is the number of the sweep modulo `period`.
+  int period = 1;
+  int phase_scalar = 0;
 };
 
 /// How threads share a loop. A team runs it for one cell, or for one line of cells.

@@ -26,10 +26,11 @@ std::vector<SweptCell::Offset> offsets_of(const Stencil& stencil) {
 /// Emits a cell whose loads from the state are answered by its neighbours' values.
 class SweepEmitter : public Inliner {
  public:
-  SweepEmitter(const SweptCell& swept, const Point& cell, const SweptCell::Neighbour& neighbour,
-               const SweptCell::Preloaded& preloaded)
+  SweepEmitter(const SweptCell& swept, int phase, const Point& cell,
+               const SweptCell::Neighbour& neighbour, const SweptCell::Preloaded& preloaded)
       : Inliner(swept.step, *cell[0].builder),
         swept_(swept),
+        phase_(phase),
         cell_(cell),
         neighbour_(neighbour),
         preloaded_(preloaded) {
@@ -38,11 +39,15 @@ class SweepEmitter : public Inliner {
 
  private:
   Exprs rewrite(const Node& node) override {
+    if (node.op == Op::argument && node.immediate == swept_.sweeps.phase_scalar) {
+      return {builder.constant(Type::i32, phase_)};
+    }
     Expr value;
     if (const auto tap = swept_.stencil.taps.find(source.id_of(node));
         tap != swept_.stencil.taps.end()) {
       value = choose(tap->second, 1, [&](int dy) {
-        return choose(tap->second, 0, [&](int dx) { return neighbour_(tap->second.plane, dx, dy); });
+        return choose(tap->second, 0,
+                      [&](int dx) { return neighbour_(tap->second.plane, dx, dy); });
       });
     } else if (const auto known = preloaded_.find(source.id_of(node)); known != preloaded_.end()) {
       value = known->second;
@@ -72,6 +77,7 @@ class SweepEmitter : public Inliner {
   }
 
   const SweptCell& swept_;
+  int phase_;
   const Point& cell_;
   const SweptCell::Neighbour& neighbour_;
   const SweptCell::Preloaded& preloaded_;
@@ -79,9 +85,10 @@ class SweepEmitter : public Inliner {
 
 }  // namespace
 
-SweptCell::SweptCell(Function function, std::span<const analysis::Feedback> feedback)
+SweptCell::SweptCell(Function function, const plan::Sweeps& sweeps)
     : step(std::move(function)),
-      stencil(std::get<Stencil>(analysis::stencil_of(step, feedback))),
+      sweeps(sweeps),
+      stencil(std::get<Stencil>(analysis::stencil_of(step, sweeps.inputs))),
       size(*step.domain),
       interior(interior_of(step, analysis::Ranges(step))),
       offsets(offsets_of(stencil)) {}
@@ -125,12 +132,19 @@ SweptCell::Preloaded SweptCell::preload(const Point& cell) const {
   return preloaded;
 }
 
-Exprs SweptCell::sweep(const Point& cell, const Neighbour& neighbour,
+Exprs SweptCell::sweep(int phase, const Point& cell, const Neighbour& neighbour,
                        const Preloaded& preloaded) const {
-  SweepEmitter emitter(*this, cell, neighbour, preloaded);
+  SweepEmitter emitter(*this, phase, cell, neighbour, preloaded);
   std::vector<ValueId> values;
   for (const Stencil::Plane& plane : stencil.planes) values.push_back(plane.value);
   return emitter.get(values);
+}
+
+Exprs SweptCell::by_phase(Expr sweep, const std::function<Exprs(int)>& emit, int least) const {
+  if (least + 1 == sweeps.period) return emit(least);
+  return sweep.builder->branch(
+      equal(sweep % sweeps.period, least), [&] { return emit(least); },
+      [&] { return by_phase(sweep, emit, least + 1); });
 }
 
 }  // namespace cellwise::schedule

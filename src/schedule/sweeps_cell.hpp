@@ -20,7 +20,7 @@ class SweptCell {
   /// A plane, and a distance along x and y.
   using Offset = std::array<int, 3>;
 
-  SweptCell(ir::Function step, std::span<const analysis::Feedback> feedback);
+  SweptCell(ir::Function step, const plan::Sweeps& sweeps);
 
   /// The cell that a position stands for, along one axis.
   ir::Expr coordinate(ir::Expr position, int axis) const;
@@ -32,13 +32,17 @@ class SweptCell {
   /// Makes the stencil's steady loads.
   Preloaded preload(const Point& cell) const;
   /// The cell's next value in each plane.
-  ir::Exprs sweep(const Point& cell, const Neighbour& neighbour,
-                  const Preloaded& preloaded = {}) const;
+  ir::Exprs sweep(int phase, const Point& cell, const Neighbour& neighbour,
+                  const Preloaded& preloaded) const;
+  /// Branches to what `emit` makes of the phase of this sweep. A pass starts at phase 0.
+  ir::Exprs by_phase(ir::Expr sweep, const std::function<ir::Exprs(int phase)>& emit,
+                     int least = 0) const;
 
   Type type(int plane) const { return step[stencil.planes[plane].input].type; }
   int planes() const { return static_cast<int>(stencil.planes.size()); }
 
   ir::Function step;  ///< Its slots change from pass to pass.
+  const plan::Sweeps sweeps;
   const analysis::Stencil stencil;
   const ir::Cells size;
   /// Where the step's tests of its position all go one way.
@@ -52,13 +56,13 @@ class SweptCell {
 
 /// How a device takes one pass over memory.
 struct SweepPass {
-  int most_sweeps = 1;
+  int most_sweeps = 1;  ///< A multiple of the period.
   /// Launches a pass from the step's inputs to its outputs.
   std::function<void(int sweeps)> launch;
 };
 
-SweepPass cpu_sweep_pass(Context& context, const SweptCell& cell, int sweeps);
+SweepPass cpu_sweep_pass(Context& context, const SweptCell& cell);
 /// Nothing if no tile fits the device.
-std::optional<SweepPass> gpu_sweep_pass(Context& context, const SweptCell& cell, int sweeps);
+std::optional<SweepPass> gpu_sweep_pass(Context& context, const SweptCell& cell);
 
 }  // namespace cellwise::schedule

@@ -25,7 +25,9 @@ struct Bands {
   std::int64_t halo = 0;   ///< At each side of a strip, likewise.
 };
 
-Bands choose_bands(const SweptCell& cell, const plan::Capabilities& device, int sweeps) {
+Bands choose_bands(const SweptCell& cell, const plan::Capabilities& device) {
+  const int sweeps = cell.sweeps.count;
+  const int period = cell.sweeps.period;
   constexpr int ring_rows = 16;
   constexpr double least_task_operations = 1e6;
   const auto [width, height, depth] = cell.size;
@@ -54,7 +56,8 @@ Bands choose_bands(const SweptCell& cell, const plan::Capabilities& device, int 
   const int reach = std::max({reach_x, reach_y, 1});
   std::int64_t most = height > 1 ? (ring_rows - bands.rows_at_once) / reach - 1 : 32 / reach;
   if (stacked > 1 || cell.stencil.wraps[1]) most = std::min(most, bands.height / 6 / reach);
-  bands.most_sweeps = static_cast<int>(std::clamp<std::int64_t>(most, 2, sweeps));
+  bands.most_sweeps = static_cast<int>(std::min<std::int64_t>(
+      round_up(std::max<std::int64_t>(most - period + 1, 2), period), sweeps));
   if (strips > 1 || cell.stencil.wraps[0]) {
     bands.halo = round_up(std::int64_t{bands.most_sweeps} * reach_x, bands.lanes);
   }
@@ -91,7 +94,12 @@ class BandEmitter {
       b_.repeat(b_.index(sweeps_), [&](Expr sweep) {
         const Expr y = front - (sweep + 1) * lag_;
         const Expr first_needed = top_ - (sweeps_ - 1 - sweep) * lag_;
-        b_.when((y + rows > first_needed) & touches_array(y, rows), [&] { sweep_rows(sweep, y); });
+        b_.when((y + rows > first_needed) & touches_array(y, rows), [&] {
+          cell_.by_phase(sweep, [&](int phase) {
+            sweep_rows(sweep, phase, y);
+            return Exprs{};
+          });
+        });
       });
       b_.repeat(b_.index(rows), [&](Expr down) { copy_out(front - sweeps_ * lag_ + down); });
     });
@@ -178,7 +186,7 @@ class BandEmitter {
     b_.barrier();
   }
 
-  void sweep_rows(Expr sweep, Expr y) {
+  void sweep_rows(Expr sweep, int phase, Expr y) {
     const int rows = bands_.rows_at_once;
     const std::int64_t highest = cell_.interior.origin[1];
     const std::int64_t lowest = std::max(highest, highest + cell_.interior.size[1] - rows);
@@ -204,7 +212,7 @@ class BandEmitter {
           const auto neighbour = [&](int plane, int dx, int dy) {
             return before.at({plane, dx, j + dy});
           };
-          const Exprs next = cell_.sweep(cell, neighbour, cell_.preload(cell));
+          const Exprs next = cell_.sweep(phase, cell, neighbour, cell_.preload(cell));
           values.insert(values.end(), next.begin(), next.end());
         }
         return values;
@@ -232,8 +240,8 @@ class BandEmitter {
 
 }  // namespace
 
-SweepPass cpu_sweep_pass(Context& context, const SweptCell& cell, int sweeps) {
-  const Bands bands = choose_bands(cell, context.device, sweeps);
+SweepPass cpu_sweep_pass(Context& context, const SweptCell& cell) {
+  const Bands bands = choose_bands(cell, context.device);
   const Grid grid{ceil_div(cell.size[0], bands.width) * ceil_div(cell.size[1], bands.height),
                   bands.lanes};
   return {bands.most_sweeps, [&context, &cell, bands, grid](int depth) {

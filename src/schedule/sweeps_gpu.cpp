@@ -86,7 +86,8 @@ Load load_of(const SweptCell& cell) {
     if (!is_arithmetic(node.op)) continue;
     load.operations += is_math_function(node.op) ? 20 : is_float(step.type(node.result())) ? 1 : 0;
   }
-  load.operations = std::max<int>(load.operations, std::ssize(cell.stencil.taps)) + 1;
+  load.operations = std::max<int>(load.operations, std::ssize(cell.stencil.taps));
+  load.operations = load.operations / cell.sweeps.period + 1;
   return load;
 }
 
@@ -109,8 +110,9 @@ double cycles_of(const Tiles& tiles, const SweptCell& cell, const Load& load, do
   return passes * (per_launch + turns * moving) + sweeps * turns * sweep;
 }
 
-std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilities& device,
-                                  int sweeps) {
+std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilities& device) {
+  const int sweeps = cell.sweeps.count;
+  const int period = cell.sweeps.period;
   constexpr int most_registers = 100;
   constexpr int most_nodes = 1600;
   constexpr int deepest = 64;
@@ -133,8 +135,8 @@ std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilitie
       std::int64_t bytes = 0;
       for (const Offset& value : exports) bytes += 2 * group * byte_size(cell.type(value[0]));
       if (bytes > device.shared_bytes) continue;
-      for (tiles.most_sweeps = 2; tiles.most_sweeps <= std::min(sweeps, deepest);
-           ++tiles.most_sweeps) {
+      for (tiles.most_sweeps = std::max(period, 2); tiles.most_sweeps <= std::min(sweeps, deepest);
+           tiles.most_sweeps += period) {
         // Tiles start on whole blocks along x, which keeps a thread's accesses aligned.
         const Pair& radius = cell.stencil.radius;
         tiles.halo = {static_cast<int>(round_up(tiles.most_sweeps * radius[0], block[0])),
@@ -262,15 +264,17 @@ class TileEmitter {
       }
     }
     exchange(round, known);
-    Exprs next;
-    for (const Place& place : places) {
-      const auto neighbour = [&](int plane, int dx, int dy) {
-        return known.at({plane, place.in_block[0] + dx, place.in_block[1] + dy});
-      };
-      const Exprs values = cell_.sweep(place.cell, neighbour, place.preloaded);
-      next.insert(next.end(), values.begin(), values.end());
-    }
-    return next;
+    return cell_.by_phase(round, [&](int phase) {
+      Exprs next;
+      for (const Place& place : places) {
+        const auto neighbour = [&](int plane, int dx, int dy) {
+          return known.at({plane, place.in_block[0] + dx, place.in_block[1] + dy});
+        };
+        const Exprs values = cell_.sweep(phase, place.cell, neighbour, place.preloaded);
+        next.insert(next.end(), values.begin(), values.end());
+      }
+      return next;
+    });
   }
 
   /// Threads at the rim of the tile get values from its far side, which only the halo uses.
@@ -303,8 +307,8 @@ class TileEmitter {
 
 }  // namespace
 
-std::optional<SweepPass> gpu_sweep_pass(Context& context, const SweptCell& cell, int sweeps) {
-  const std::optional<Tiles> chosen = choose_tiles(cell, context.device, sweeps);
+std::optional<SweepPass> gpu_sweep_pass(Context& context, const SweptCell& cell) {
+  const std::optional<Tiles> chosen = choose_tiles(cell, context.device);
   if (!chosen) return std::nullopt;
   const Tiles tiles = *chosen;
   const Grid grid{ceil_div(cell.size[0], tiles.owned(0)) * ceil_div(cell.size[1], tiles.owned(1)),

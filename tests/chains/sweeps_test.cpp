@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "chains/support.hpp"
 
 namespace cellwise::testing {
@@ -122,6 +124,52 @@ TEST_P(Sweeps, TilesTwoFieldsThatTwoKernelsAdvance) {
     return both(u.shape(), u, v);
   });
   EXPECT_THAT(outcome.explanation, HasSubstr("sweeps in tiles"));
+}
+
+TEST_P(Sweeps, TilesAWaveThatLooksTwoStepsBack) {
+  const Kernel wave(
+      [](Cell c, Matrix u, Matrix before) {
+        return 1.6F * u(c.y, c.x) - before(c.y, c.x) + 0.1F * around(c, u);
+      },
+      {.boundary = Boundary::mirror});
+  const std::array start{noise_grid(45, 67, 1), noise_grid(45, 67, 2)};
+  const Outcome outcome = expect_same_bits_fused([&] {
+    auto [u, before] = start;
+    for (int i = 0; i < 17; ++i) before = std::exchange(u, wave(u.shape(), u, before));
+    return u;
+  });
+  EXPECT_THAT(outcome.explanation, HasSubstr("17 sweeps in tiles"));
+}
+
+TEST_P(Sweeps, TilesStencilsThatTakeTurns) {
+  // The array between the two has another type, and is no part of the state between cycles.
+  const Kernel across([](Cell c, Matrix u) { return Double(u(c.y, c.x - 1)) + u(c.y, c.x + 1); },
+                      {.boundary = Boundary::clamp});
+  const Kernel down(
+      [](Cell c, In<double, 2> t, Matrix u) {
+        return Float(t(c.y - 1, c.x) + t(c.y + 1, c.x)) * 0.2F + 0.19F * u(c.y, c.x);
+      },
+      {.boundary = Boundary::zero});
+  expect_tiled(noise_grid(90, 150), 11,
+               [&](const Grid& u) { return down(u.shape(), across(u.shape(), u), u); });
+}
+
+TEST_P(Sweeps, EndsARunAtAStateThatIsReadLater) {
+  const Kernel smooth([](Cell c, Matrix u) { return around(c, u) * 0.24F; },
+                      {.boundary = Boundary::clamp});
+  const Kernel less = [](Cell c, Matrix a, Matrix b) { return a(c.y, c.x) - b(c.y, 0); };
+  const Grid start = noise_grid(20, 30);
+  const Outcome outcome = expect_same_bits_fused([&] {
+    Grid u = start;
+    Grid early;
+    for (int i = 1; i <= 10; ++i) {
+      u = smooth(u.shape(), u);
+      if (i == 4) early = u;
+    }
+    return less(u.shape(), early, u);
+  });
+  EXPECT_THAT(outcome.explanation, HasSubstr("4 sweeps in tiles"));
+  EXPECT_THAT(outcome.explanation, HasSubstr("6 sweeps in tiles"));
 }
 
 TEST_P(Sweeps, LeavesReadsThatRunIntoTheNextRowOrFarAway) {
