@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "runtime/array.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/evaluate.hpp"
 #include "runtime/statistics.hpp"
 
 namespace bench {
@@ -30,8 +32,8 @@ std::optional<double> replayed_seconds(const AnyJob& job) {
     std::vector<cw::runtime::Array> results;
     for (int batch = 0; batch < batches; ++batch) {
       results.clear();
-      for (int i = 0; i < together; ++i) results.push_back(job().take());
-      cw::runtime::start(results);
+      for (int i = 0; i < together; ++i) results.push_back(job().get());
+      cw::runtime::evaluate(results, cw::runtime::Demand::start);
     }
     cw::runtime::wait(results);
   };

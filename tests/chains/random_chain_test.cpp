@@ -1,5 +1,4 @@
-// Seeded random programs over a few variables. CELLWISE_CHAINS sets how many run on each device.
-#include <cstdlib>
+// Seeded random programs over a few variables.
 #include <functional>
 
 #include "chains/support.hpp"
@@ -115,8 +114,7 @@ std::vector<std::vector<float>> run_program(const std::vector<Operation>& known,
 using RandomChain = ChainTest;
 
 TEST_P(RandomChain, GivesTheSameBitsFusedAndUnfused) {
-  const char* asked = std::getenv("CELLWISE_CHAINS");
-  const unsigned programs = asked != nullptr ? std::stoi(asked) : GetParam() == "cpu" ? 25 : 3;
+  const unsigned programs = programs_to_run(device());
   const std::vector<Operation> known = operations();
   for (unsigned seed = 0; seed < programs; ++seed) {
     runtime::set_fusion(runtime::Fusion::off);

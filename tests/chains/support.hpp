@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cellwise/cellwise.hpp>
+#include <cstdlib>
 #include <cstring>
 #include <random>
 
@@ -31,6 +32,12 @@ class ChainTest : public OnEachDevice {
     runtime::set_memory_limit(0);
   }
 };
+
+/// How many random programs a test runs. CELLWISE_CHAINS asks for more.
+inline unsigned programs_to_run(const device::Device& device) {
+  const char* asked = std::getenv("CELLWISE_CHAINS");
+  return asked != nullptr ? std::stoi(asked) : device.capabilities().is_cpu() ? 25 : 3;
+}
 
 /// Fractions with full mantissas, so that any change in rounding shows.
 inline std::vector<float> noise(std::int64_t count, unsigned seed) {
