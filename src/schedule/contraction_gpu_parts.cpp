@@ -97,7 +97,7 @@ double merge_cycles(const plan::Capabilities& device, const ContractionTerms& te
                     std::int64_t length) {
   const auto parts = static_cast<double>(ceil_div(terms.form.depth, length));
   if (parts == 1) return 0;
-  constexpr double launch = 2300;
+  constexpr double launch = 4500;
   constexpr double latency_per_part = 20;
   double bytes = 0;
   for (const Type type : terms.carried) bytes += byte_size(type);

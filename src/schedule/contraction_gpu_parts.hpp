@@ -25,12 +25,16 @@ class ContractionParts {
   std::int64_t jobs(int tile_rows, int tile_columns) const;
   Job job(ir::Expr number, int tile_rows, int tile_columns) const;
 
+  /// The values that a cell's part starts from. The cell must exist.
+  ir::Exprs start(const ContractionTerms::Cell& cell) const {
+    return count == 1 ? terms_.initial(cell) : terms_.identity(cell);
+  }
+
   /// Whether a thread should deliver this many neighbouring cells. If they could not be stored at
   /// once, it is much faster for neighbouring threads to have them.
   bool has_aligned_runs(int width) const { return terms_.columns % width == 0; }
 
   /// Hands over the results of cells that lie `spacing` apart in a row, dropping any past an edge.
-  /// They started from the loop's initial values if there is one part, and else from its identity.
   void deliver(ir::Expr part, const ContractionTerms::Cell& first, int spacing,
                const std::vector<ir::Exprs>& results) const;
   void launch_merge() const;

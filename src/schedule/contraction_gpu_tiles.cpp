@@ -1,8 +1,6 @@
 #include "schedule/contraction_gpu_tiles.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 namespace cellwise::schedule {
 namespace {
@@ -10,71 +8,6 @@ namespace {
 using ir::Expr;
 using ir::Exprs;
 using Operand = ContractionTerms::Operand;
-
-/// Few, so that a stream of shapes settles on few programs. The large ones have 128 threads: with
-/// 256, one register too many would halve the groups that a core holds.
-constexpr std::array<Tiling, 8> tilings{{
-    {{8, 8}, {16, 8}, 16},
-    {{8, 8}, {16, 4}, 16},
-    {{16, 4}, {16, 4}, 32},
-    {{8, 4}, {16, 4}, 16},
-    {{16, 2}, {8, 4}, 32},
-    {{32, 4}, {4, 2}, 32},
-    {{4, 2}, {32, 4}, 32},
-    {{8, 1}, {8, 1}, 32},
-}};
-
-/// Keeps rows of a slab aligned, and moves the next row to other banks.
-constexpr int padding = 4;
-
-/// In 32-bit registers.
-int words(Type type) { return byte_size(type) == 8 ? 2 : 1; }
-
-int carried_words(const ContractionTerms& terms) {
-  int total = 0;
-  for (const Type type : terms.carried) total += words(type);
-  return total;
-}
-
-/// The costs are fitted to timings of an H100, which they match to about 7%.
-double cycles(const plan::Capabilities& device, const ContractionTerms& terms, std::int64_t length,
-              const Tiling& tiling) {
-  const int cells = tiling.rows.cells * tiling.columns.cells;
-  const int registers = cells * carried_words(terms);
-  if (tiling.threads() > device.max_threads ||
-      (cells > 1 && registers > (device.vector_registers + 1) / 2)) {
-    return std::numeric_limits<double>::infinity();
-  }
-  const double warps = tiling.threads() / 32.0;
-  const double arithmetic = 0.19 * warps * registers;
-  const double reading = 0.37 * warps * (tiling.rows.cells + tiling.columns.cells);
-  const double staging = 0.04 * (tiling.rows.lines() + tiling.columns.lines());
-  const double delivery = 4.8 * warps * registers;
-  constexpr double launch = 2300;
-  constexpr double slab_latency = 725;
-
-  const auto groups =
-      static_cast<double>(ceil_div(ceil_div(terms.form.depth, length) * terms.batches *
-                                       ceil_div(terms.rows, tiling.rows.lines()) *
-                                       ceil_div(terms.columns, tiling.columns.lines()),
-                                   device.cores));
-  const double resident = std::max(1, 65536 / (tiling.threads() * (registers + 64)));
-  const auto rounds = static_cast<double>(std::min(length, terms.form.depth));
-  const double stalls = 1 + 2 / (std::min(groups, resident) * warps);
-  const double busy = groups * (rounds * (arithmetic + reading + staging) + delivery) * stalls;
-  const double waiting = std::ceil(groups / resident) * slab_latency * rounds / tiling.depth;
-  return launch + std::max(busy, waiting);
-}
-
-std::int64_t shared_bytes(const ContractionTerms& terms, const Tiling& tiling) {
-  std::int64_t bytes = 0;
-  for (const Operand& operand : terms.operands) {
-    if (!operand.varies_with_depth) continue;
-    const int lines = (operand.is_left ? tiling.rows : tiling.columns).lines();
-    bytes += round_up(2 * tiling.depth * (lines + padding) * byte_size(operand.type), 16);
-  }
-  return bytes;
-}
 
 class TileProgram {
  public:
@@ -84,14 +17,16 @@ class TileProgram {
         terms_(terms),
         parts_(parts),
         tiling_(tiling),
-        job_(parts.job(b_.group(), tiling.rows.lines(), tiling.columns.lines())) {
+        job_(parts.job(b_.group(), tiling.rows.lines(), tiling.columns.lines())),
+        team_(tiling.teams == 1 ? b_.index(0) : b_.thread() / tiling.team_threads()),
+        member_(b_.thread() % tiling.team_threads()) {
     int run = 4;
     for (const Operand& operand : terms.operands) run = std::min(run, 16 / byte_size(operand.type));
     // Shared memory serves wide reads twice as fast if threads 1 or 2 apart read the same address.
-    const Expr pair = b_.thread() / 2;
+    const Expr pair = member_ / 2;
     rows_ = {.tile = tiling.rows,
              .run = std::min(run, tiling.rows.cells),
-             .thread = pair / tiling.columns.threads * 2 + b_.thread() % 2,
+             .thread = pair / tiling.columns.threads * 2 + member_ % 2,
              .origin = job_.row * tiling.rows.lines(),
              .size = terms.rows};
     columns_ = {.tile = tiling.columns,
@@ -120,14 +55,19 @@ class TileProgram {
           stage(std::span(carried).subspan(initial.size()), slab);
           Exprs next = with_fetch(results_in(carried), slab + 1);
           b_.barrier();
-          std::ranges::copy(consume(slab, b_.index(tiling_.depth), results_in(carried), true),
-                            next.begin());
+          std::ranges::copy(
+              consume(slab, b_.index(tiling_.depth / tiling_.teams), results_in(carried), true),
+              next.begin());
           return next;
         });
-    if (terms_.form.depth % tiling_.depth == 0) return deliver(results_in(most));
+    if (terms_.form.depth % tiling_.depth == 0 &&
+        (parts_.count == 1 || parts_.length % tiling_.depth == 0)) {
+      return deliver(results_in(most));
+    }
     stage(std::span(most).subspan(initial.size()), slabs);
     b_.barrier();
-    deliver(consume(slabs, job_.rounds % tiling_.depth, results_in(most), false));
+    const Expr turns = (job_.rounds % tiling_.depth + (tiling_.teams - 1) - team_) / tiling_.teams;
+    deliver(consume(slabs, turns, results_in(most), false));
   }
 
  private:
@@ -146,9 +86,7 @@ class TileProgram {
       return origin + (is_spread ? cell * tile.threads + thread : place(cell));
     }
     /// A line that exists, standing in for any past the edge.
-    Expr safe_line(int cell) const {
-      return ir::minimum(line(thread.builder->index(cell)), size - 1);
-    }
+    Expr safe_line(Expr cell) const { return ir::minimum(line(cell), size - 1); }
     /// Where a slab holds one of the tile's lines.
     Expr place_of(Expr line) const {
       if (!is_spread) return line;
@@ -180,12 +118,12 @@ class TileProgram {
     if (!operand.varies_with_depth) {
       for (int cell = 0; cell < side.tile.cells; ++cell) {
         source.fixed.push_back(
-            terms_.operand(operand, job_.batch, side.safe_line(cell), b_.index(0)));
+            terms_.operand(operand, job_.batch, side.safe_line(b_.index(cell)), b_.index(0)));
       }
       return;
     }
     const int lines = side.tile.lines();
-    source.slabs = b_.shared(operand.type, {2, tiling_.depth, lines + padding});
+    source.slabs = b_.shared(operand.type, {2, tiling_.depth, lines + Tiling::padding});
     const bool along = operand.runs_along_depth;
     const int longest = std::min({4, 16 / byte_size(operand.type), along ? tiling_.depth : lines});
     source.run_length = (along ? terms_.form.depth : side.size) % longest == 0 ? longest : 1;
@@ -235,20 +173,21 @@ class TileProgram {
   }
 
   /// The thread's cells are numbered row by row.
-  int cells() const { return rows_.tile.cells * columns_.tile.cells; }
-  int row_of(int cell) const { return cell / columns_.tile.cells; }
-  int column_of(int cell) const { return cell % columns_.tile.cells; }
+  ContractionTerms::Cell safe_cell(Expr number) const {
+    return {columns_.safe_line(number % columns_.tile.cells),
+            rows_.safe_line(number / columns_.tile.cells), job_.batch};
+  }
 
   Exprs start() const {
-    return for_each_cell(cells(), [&](int number) {
-      const ContractionTerms::Cell cell{columns_.safe_line(column_of(number)),
-                                        rows_.safe_line(row_of(number)), job_.batch};
-      return parts_.count == 1 ? terms_.initial(cell) : terms_.identity(cell);
+    return for_each_cell(tiling_.cells(), [&](int number) {
+      const ContractionTerms::Cell cell = safe_cell(b_.index(number));
+      return tiling_.teams == 1 ? parts_.start(cell) : terms_.identity(cell);
     });
   }
 
-  Exprs consume(Expr slab, Expr rounds, const Exprs& initial, bool unrolled) const {
-    const auto round = [&](Expr index, const Exprs& carried) {
+  Exprs consume(Expr slab, Expr turns, const Exprs& initial, bool unrolled) const {
+    const auto round = [&](Expr turn, const Exprs& carried) {
+      const Expr index = turn * tiling_.teams + team_;
       std::vector<Exprs> lines;
       for (const Source& source : sources_) {
         Exprs& values = lines.emplace_back(source.fixed);
@@ -258,40 +197,81 @@ class TileProgram {
         }
       }
       const Expr depth = job_.first_round + slab * tiling_.depth + index;
-      return for_each_cell(cells(), [&](int cell) {
+      // Going back and forth along the rows lets each cell reuse a register of the one before.
+      const int width = columns_.tile.cells;
+      std::vector<Exprs> next(tiling_.cells());
+      for (int step = 0; step < tiling_.cells(); ++step) {
+        const int row = step / width;
+        const int column = row % 2 == 0 ? step % width : width - 1 - step % width;
         Exprs values;
         for (std::size_t i = 0; i < sources_.size(); ++i) {
-          values.push_back(lines[i][sources_[i].operand.is_left ? row_of(cell) : column_of(cell)]);
+          values.push_back(lines[i][sources_[i].operand.is_left ? row : column]);
         }
-        return terms_.round(depth, values, terms_.carried_by(cell, carried));
-      });
+        const int cell = row * width + column;
+        next[cell] = terms_.round(depth, values, terms_.carried_by(cell, carried));
+      }
+      return for_each_cell(tiling_.cells(), [&](int cell) { return next[cell]; });
     };
-    return b_.loop(rounds, initial, round, {.unrolled = unrolled});
+    return b_.loop(turns, initial, round, {.unrolled = unrolled});
   }
 
-  /// The results pass through a local array, so that the work after the loop is written only for
-  /// one run of cells.
+  /// The results pass through memory, so that the work after the loop is written only for one run
+  /// of cells. With teams it is shared memory, and each team merges and delivers some of the runs.
   void deliver(const Exprs& results) const {
-    std::vector<ir::MemoryId> kept;
-    for (const Type type : terms_.carried) kept.push_back(b_.local(type, {cells()}));
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      b_.store(kept[i % kept.size()], {b_.index(i / kept.size())}, results[i]);
-    }
+    const bool alone = tiling_.teams == 1;
     const int width = columns_.run;
-    const int runs_in_row = columns_.tile.cells / width;
-    const auto deliver_run = [&](Expr number) {
-      std::vector<Exprs> run(width);
-      for (int i = 0; i < width; ++i) {
-        for (const ir::MemoryId values : kept)
-          run[i].push_back(b_.load(values, {number * width + i}));
-      }
+    const int runs = tiling_.cells() / width;
+    std::vector<ir::MemoryId> kept;
+    for (const Type type : terms_.carried) {
+      kept.push_back(alone ? b_.local(type, {runs, 1, width})
+                           : b_.shared(type, {runs, tiling_.threads(), width}));
+    }
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Expr cell = b_.index(i / kept.size());
+      b_.store(kept[i % kept.size()],
+               {cell / width, alone ? b_.index(0) : b_.thread(), cell % width}, results[i]);
+    }
+    if (!alone) b_.barrier();
+
+    const auto deliver_run = [&](Expr run) {
+      std::vector<Exprs> cells;
+      const Exprs all = alone ? kept_run(kept, run, b_.index(0)) : merge_teams(kept, run);
+      for (int i = 0; i < width; ++i) cells.push_back(terms_.carried_by(i, all));
+      const Expr first = run * width;
       parts_.deliver(job_.part,
-                     {columns_.line(number % runs_in_row * width), rows_.line(number / runs_in_row),
-                      job_.batch},
-                     columns_.is_spread ? columns_.tile.threads : 1, run);
+                     {columns_.line(first % columns_.tile.cells),
+                      rows_.line(first / columns_.tile.cells), job_.batch},
+                     columns_.is_spread ? columns_.tile.threads : 1, cells);
     };
-    b_.repeat(b_.index(cells() / width), deliver_run,
+    const auto take_turn = [&](Expr turn) {
+      const Expr run = turn * tiling_.teams + team_;
+      b_.when(run < runs, [&] { deliver_run(run); });
+    };
+    b_.repeat(b_.index(ceil_div(runs, tiling_.teams)), take_turn,
               {.unrolled = parts_.count > 1 || terms_.has_light_finish()});
+  }
+
+  Exprs kept_run(const std::vector<ir::MemoryId>& kept, Expr run, Expr thread) const {
+    return for_each_cell(columns_.run, [&](int i) {
+      Exprs values;
+      for (const ir::MemoryId memory : kept) {
+        values.push_back(b_.load(memory, {run, thread, b_.index(i)}));
+      }
+      return values;
+    });
+  }
+
+  Exprs merge_teams(const std::vector<ir::MemoryId>& kept, Expr run) const {
+    const int width = columns_.run;
+    const auto cell = [&](int i) { return safe_cell(run * width + i); };
+    const auto merge_team = [&](Expr team, const Exprs& earlier) {
+      const Exprs later = kept_run(kept, run, team * tiling_.team_threads() + member_);
+      return for_each_cell(width, [&](int i) {
+        return terms_.merge(cell(i), terms_.carried_by(i, earlier), terms_.carried_by(i, later));
+      });
+    };
+    const Exprs initial = for_each_cell(width, [&](int i) { return parts_.start(cell(i)); });
+    return b_.loop(b_.index(tiling_.teams), initial, merge_team, {.unrolled = true});
   }
 
   ir::Builder& b_;
@@ -299,36 +279,14 @@ class TileProgram {
   const ContractionParts& parts_;
   const Tiling tiling_;
   const Job job_;
+  const Expr team_;
+  const Expr member_;
   Side rows_;
   Side columns_;
   std::vector<Source> sources_;
 };
 
 }  // namespace
-
-double tiled_cycles(const plan::Capabilities& device, const ContractionTerms& terms,
-                    std::int64_t length) {
-  double best = std::numeric_limits<double>::max();
-  for (const Tiling& tiling : tilings) best = std::min(best, cycles(device, terms, length, tiling));
-  return best;
-}
-
-std::optional<Tiling> choose_tiling(const plan::Capabilities& device, const ContractionTerms& terms,
-                                    std::int64_t length) {
-  // With more, a core could not hold several groups.
-  const std::int64_t room = std::min<std::int64_t>(device.shared_bytes, 48 << 10);
-  std::optional<Tiling> best;
-  double least = std::numeric_limits<double>::infinity();
-  for (Tiling tiling : tilings) {
-    while (tiling.depth > 4 && shared_bytes(terms, tiling) > room) tiling.depth /= 2;
-    const double estimate = cycles(device, terms, length, tiling);
-    if (estimate < least && shared_bytes(terms, tiling) <= room) {
-      least = estimate;
-      best = tiling;
-    }
-  }
-  return best;
-}
 
 void launch_tiles(Context& context, const ContractionTerms& terms, const ContractionParts& parts,
                   const Tiling& tiling, const std::optional<ir::Memory>& done) {

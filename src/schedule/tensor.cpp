@@ -15,7 +15,7 @@ namespace tp = ir::tensor_product;
 constexpr int warp = 32;
 /// Two bfloat16 values share a u32 word.
 constexpr int chunk_words = tp::chunk / 2;
-constexpr int block_words = tp::lines * tp::rounds / 2;
+constexpr int unit_words = tp::lines * tensor_part_unit / 2;
 
 // A summary describes a set of values in 32 bits that merge by `or`. Bit 0 says that some value
 // needs more than one piece. Bit b says that some exponent field is from 8b to 8b + 7; bit 1 also
@@ -34,6 +34,24 @@ double piece_bytes(const ContractionTerms& terms) {
   const std::int64_t lines = round_up(terms.rows, tp::lines) + round_up(terms.columns, tp::lines);
   return 2.0 * tp::pieces * static_cast<double>(terms.batches * lines) *
          static_cast<double>(round_up(terms.form.depth, tensor_part_unit));
+}
+
+Expr summarize(const Exprs& values) {
+  ir::Builder& b = *values[0].builder;
+  const Expr zero = b.constant(Type::u32, 0);
+  Expr before_least = !zero;  // Zeros wrap around, out of the way.
+  Expr greatest = zero;
+  Expr any = zero;
+  for (const Expr value : values) {
+    const Expr magnitude = b.bitcast(value, Type::u32) & 0x7fffffff;
+    before_least = ir::minimum(before_least, magnitude - 1);
+    greatest = ir::maximum(greatest, magnitude);
+    any = any | magnitude;
+  }
+  const auto exponent_bit = [](Expr magnitude) { return 1 << ir::maximum(magnitude >> 26, 1); };
+  return b.select(ir::equal(greatest, 0), zero,
+                  exponent_bit(before_least + 1) | exponent_bit(greatest) |
+                      ir::unequal(any & 0xffff, 0).to(Type::u32));
 }
 
 /// Gives every thread the `or` of all threads' values.
@@ -78,18 +96,15 @@ class TensorProduct {
         panel_units_(ceil_div(terms.form.depth, tensor_part_unit)),
         left_units_(panels(terms, left_) * panel_units_),
         units_(left_units_ + panels(terms, right_) * panel_units_),
-        pieces_(
-            context.scratch(Type::u32, {tp::pieces, units_, tp::blocks_together * block_words})),
-        summaries_(context.scratch(Type::u32, {units_})),
+        pieces_(context.scratch(Type::u32, {units_ * (tp::pieces * unit_words + 1)})),
         done_(context.scratch(Type::i32, {1})) {}
 
   ir::Memory launch() const {
     context_.launch("split into bfloat16", {units_, split_threads}, [&](ir::Builder& b) {
-      const Expr summary = b.branch(
-          b.group() < left_units_, [&] { return Exprs{split(left_, b.group(), 0)}; },
-          [&] { return Exprs{split(right_, b.group() - left_units_, left_units_)}; })[0];
-      b.store(b.declare(as_output(summaries_)), {b.group()},
-              merge_summaries(summary, split_threads), ir::equal(b.thread(), 0));
+      const Exprs found = b.branch(
+          b.group() < left_units_, [&] { return read_unit(left_, b.group(), 0); },
+          [&] { return read_unit(right_, b.group() - left_units_, left_units_); });
+      split(found[0], found[1], found[2], Exprs(found.begin() + 3, found.end()));
     });
     const std::int64_t groups =
         std::min<std::int64_t>(parts_.jobs(tp::lines, tp::lines), context_.device.cores);
@@ -98,12 +113,15 @@ class TensorProduct {
   }
 
  private:
-  // A unit is the blocks of one panel that go together. One group splits it, a chunk at a time.
-  static constexpr int split_threads = tp::lines * tp::blocks_together;
-  static constexpr int block_chunks = tp::rounds / tp::chunk;
+  // One group splits a unit. Each thread takes as many chunks as a block has along its rounds.
+  static constexpr int split_threads = tp::lines * tp::unit_blocks;
+  static constexpr int turns = tp::rounds / tp::chunk;
 
-  /// Gives this thread's summary.
-  Expr split(const Operand& operand, Expr number, std::int64_t first_unit) const {
+  Expr summary_word(Expr unit) const { return unit + tp::pieces * unit_words * units_; }
+
+  /// Gives the unit, the place in it of this thread's first chunk, the distance to its next ones,
+  /// and then their values.
+  Exprs read_unit(const Operand& operand, Expr number, std::int64_t first_unit) const {
     ir::Builder& b = *number.builder;
     // Neighbouring groups, and neighbouring threads, read neighbouring memory.
     const bool along = operand.runs_along_depth;
@@ -111,56 +129,57 @@ class TensorProduct {
     const Expr panel = along ? number / panel_units_ : number % all_panels;
     const Expr unit = along ? number % panel_units_ : number / all_panels;
     const std::int64_t batch_panels = ceil_div(operand.lines, tp::lines);
-    const Expr block = b.thread() / tp::lines;
     const Expr lane = b.thread() % tp::lines;
+    const Expr line = along ? lane / turns : lane;
+    const Expr chunk = b.thread() / tp::lines * turns + (along ? lane % turns : b.index(0));
+    const int line_step = along ? tp::lines / turns : 0;
+    const int chunk_step = along ? 0 : 1;
 
-    const auto split_chunk = [&](Expr turn, Exprs seen) {
-      const Expr line = along ? turn * (tp::lines / block_chunks) + lane / block_chunks : lane;
-      const Expr chunk = block * block_chunks + (along ? lane % block_chunks : turn);
-      const Expr start = unit * tensor_part_unit + chunk * tp::chunk;
-      const Expr source = ir::minimum(panel % batch_panels * tp::lines + line, operand.lines - 1);
-      Exprs values;
+    Exprs found{first_unit + panel * panel_units_ + unit, chunk * tp::lines + line,
+                b.index(chunk_step * tp::lines + line_step)};
+    for (int turn = 0; turn < turns; ++turn) {
+      const Expr start = unit * tensor_part_unit + (chunk + turn * chunk_step) * tp::chunk;
+      const Expr source = ir::minimum(panel % batch_panels * tp::lines + line + turn * line_step,
+                                      operand.lines - 1);
       for (int i = 0; i < tp::chunk; ++i) {
         const Expr value = terms_.operand(operand, panel / batch_panels, source,
                                           clamped(start, i, along ? 4 : 1, terms_.form.depth));
-        values.push_back(b.select(start + i < terms_.form.depth, value, b.constant(Type::f32, 0)));
-        const Expr magnitude = b.bitcast(value, Type::u32) & 0x7fffffff;
-        seen = {ir::minimum(seen[0], magnitude - 1), ir::maximum(seen[1], magnitude),
-                seen[2] | magnitude};
+        found.push_back(b.select(start + i < terms_.form.depth, value, b.constant(Type::f32, 0)));
       }
-      store_pieces(values, first_unit + panel * panel_units_ + unit,
-                   (chunk * tp::lines + line) * chunk_words);
-      return seen;
-    };
-    const Expr zero = b.constant(Type::u32, 0);
-    const Exprs seen =
-        b.loop(b.index(block_chunks), {!zero, zero, zero}, split_chunk, {.unrolled = true});
-    const auto exponent_bit = [](Expr magnitude) { return 1 << ir::maximum(magnitude >> 26, 1); };
-    return b.select(ir::equal(seen[1], 0), zero,
-                    exponent_bit(seen[0] + 1) | exponent_bit(seen[1]) |
-                        ir::unequal(seen[2] & 0xffff, 0).to(Type::u32));
+    }
+    return found;
   }
 
-  /// Each piece is what remains, rounded to 8 bits. The subtractions are exact.
-  void store_pieces(Exprs values, Expr unit, Expr word) const {
+  void split(Expr unit, Expr place, Expr step, Exprs values) const {
     ir::Builder& b = *unit.builder;
-    for (int piece = 0; piece < tp::pieces; ++piece) {
+    const ir::MemoryId pieces = b.declare(as_output(pieces_));
+    // Each piece is what remains, rounded to 8 bits. The subtractions are exact.
+    const auto store_piece = [&](int piece) {
       Exprs rounded;
       for (Expr& value : values) {
         rounded.push_back((b.bitcast(value, Type::u32) + 0x8000) & 0xffff0000);
         value = value - b.bitcast(rounded.back(), Type::f32);
       }
-      for (int i = 0; i < chunk_words; ++i) {
-        b.store(b.declare(as_output(pieces_)), {b.index(piece), unit, word + i},
-                rounded[2 * i] >> 16 | rounded[2 * i + 1]);
+      for (int word = 0; word < turns * chunk_words; ++word) {
+        const Expr chunk = place + step * (word / chunk_words);
+        b.store(pieces,
+                {(unit + piece * units_) * unit_words + chunk * chunk_words + word % chunk_words},
+                rounded[2 * word] >> 16 | rounded[2 * word + 1]);
       }
-    }
+    };
+    const Expr mine = summarize(values);
+    store_piece(0);
+    const Expr summary = merge_summaries(mine, split_threads);
+    b.store(pieces, {summary_word(unit)}, summary, ir::equal(b.thread(), 0));
+    b.when(ir::unequal(summary & needs_more_pieces, 0), [&] {
+      for (int piece = 1; piece < tp::pieces; ++piece) store_piece(piece);
+    });
   }
 
   Expr summary_of(ir::Builder& b, std::int64_t first, std::int64_t end) const {
     const auto gather = [&](Expr turn, const Exprs& summary) {
       const Expr unit = ir::minimum(turn * tp::threads + b.thread() + first, end - 1);
-      return Exprs{summary[0] | b.load(b.declare(as_input(summaries_)), {unit})};
+      return Exprs{summary[0] | b.load(b.declare(as_input(pieces_)), {summary_word(unit)})};
     };
     return b.loop(b.index(ceil_div(end - first, tp::threads)), {b.constant(Type::u32, 0)},
                   gather)[0];
@@ -173,10 +192,7 @@ class TensorProduct {
     const Expr fits = fits_pieces(left, right, terms_.form.depth).to(Type::i32);
     b.store(b.declare(as_output(done_)), {b.index(0)}, fits, ir::equal(b.group() + b.thread(), 0));
 
-    const Exprs operands{fits * parts_.jobs(tp::lines, tp::lines),
-                         b.constant(Type::i32, units_ * tp::blocks_together),
-                         ir::equal(left & needs_more_pieces, 0),
-                         ir::equal(right & needs_more_pieces, 0)};
+    const Exprs operands{fits * parts_.jobs(tp::lines, tp::lines), b.constant(Type::i32, units_)};
     b.append({.op = Op::tensor_product,
               .flags = {.unrolled = parts_.count > 1 || terms_.has_light_finish()},
               .memory = b.declare(as_input(pieces_)),
@@ -196,13 +212,12 @@ class TensorProduct {
   ir::RegionId blocks_region(ir::Builder& b) const {
     const ir::RegionId region = b.open({Type::i32});
     const Job mine = job(b.parameters(region)[0]);
-    const auto first_block = [&](const Operand& operand, Expr panel, std::int64_t first_unit) {
+    const auto first_unit = [&](const Operand& operand, Expr panel, std::int64_t before) {
       if (operand.varies_with_batch)
         panel = panel + mine.batch * ceil_div(operand.lines, tp::lines);
-      const Expr unit = first_unit + panel * panel_units_ + mine.first_round / tensor_part_unit;
-      return (unit * tp::blocks_together).to(Type::i32);
+      return (before + panel * panel_units_ + mine.first_round / tensor_part_unit).to(Type::i32);
     };
-    b.close({first_block(left_, mine.row, 0), first_block(right_, mine.column, left_units_),
+    b.close({first_unit(left_, mine.row, 0), first_unit(right_, mine.column, left_units_),
              ((mine.rounds + (tp::rounds - 1)) / tp::rounds).to(Type::i32)});
     return region;
   }
@@ -236,7 +251,6 @@ class TensorProduct {
   const std::int64_t left_units_;
   const std::int64_t units_;
   const ir::Memory pieces_;
-  const ir::Memory summaries_;
   const ir::Memory done_;
 };
 

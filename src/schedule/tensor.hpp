@@ -12,7 +12,7 @@ namespace cellwise::schedule {
 
 /// The length of a part is a multiple of this.
 inline constexpr int tensor_part_unit =
-    ir::tensor_product::rounds * ir::tensor_product::blocks_together;
+    ir::tensor_product::rounds * ir::tensor_product::unit_blocks;
 
 bool suits_tensor_cores(const plan::Capabilities& device, const ContractionTerms& terms);
 double tensor_cycles(const plan::Capabilities& device, const ContractionTerms& terms,

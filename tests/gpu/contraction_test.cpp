@@ -132,8 +132,9 @@ class GpuProduct : public testing::OnEachDevice {
 };
 
 TEST_P(GpuProduct, EveryKindOfTileIsExactOnWholeNumbers) {
-  const std::vector<std::array<int, 4>> shapes{
-      {1, 256, 40, 256}, {1, 129, 67, 131}, {3, 10, 576, 75}, {1, 9, 3001, 12}, {1, 700, 96, 8}};
+  const std::vector<std::array<int, 4>> shapes{{1, 256, 40, 256}, {1, 512, 200, 512},
+                                               {1, 129, 67, 131}, {3, 10, 576, 75},
+                                               {1, 9, 3001, 12},  {1, 700, 96, 8}};
   bool transposed = false;
   for (const auto& [batches, m, k, n] : shapes) {
     EXPECT_EQ(errors(call_of(batches, m, k, n, transposed), transposed).device, 0) << m;
@@ -174,6 +175,17 @@ TEST_P(TensorCores, EachMixOfPiecesIsAsAccurateAsTheLoop) {
       EXPECT_LE(found.device, found.written_loop) << m << " with fractions " << fractional;
     }
   }
+}
+
+TEST_P(TensorCores, FractionsMayLieAmongWholeNumbers) {
+  Call call = call_of(1, 1100, 3500, 1100);
+  for (Data& data : call.arrays) {
+    for (std::int64_t i = 0; i < data.shape.count(); i += 30011) {
+      data.set(i, Scalar::of(1 + 0x1p-9F + 0x1p-20F));
+    }
+  }
+  const Errors found = errors(call);
+  EXPECT_LE(found.device, found.written_loop);
 }
 
 TEST_P(TensorCores, DataBeyondThePiecesTakesTheOrdinaryPath) {

@@ -331,8 +331,10 @@ class Emitter {
     const ir::Region& blocks = program_[node.regions[0]];
     const std::vector<ValueId>& given = program_[node.regions[1]].parameters;
     const std::string job = name(blocks.parameters[0]);
-    line("TensorCores cores(pool + {}, {}, {});", interface_.shared_bytes - tensor_shared_bytes,
-         name(node.operands[2]), name(node.operands[3]));
+    const std::string operands = fmt::format("{}, {}, {}", name(blocks.yields[0]),
+                                             name(blocks.yields[1]), name(blocks.yields[2]));
+    line("TensorCores cores(pool + {}, m{}, {});", interface_.shared_bytes - tensor_shared_bytes,
+         at(node.memory), name(node.operands[1]));
     const std::string_view unroll = node.flags.unrolled ? "#pragma unroll" : "#pragma unroll 1";
     const auto each_row = [&] {
       define(given[0], job);
@@ -345,12 +347,11 @@ class Emitter {
     const auto each_job = [&] {
       region(node.regions[0]);
       block("if (cores.feeds())", [&] {
-        line("cores.feed(m{}, {}, {}, {}, {});", at(node.memory), name(node.operands[1]),
-             name(blocks.yields[0]), name(blocks.yields[1]), name(blocks.yields[2]));
+        line("cores.feed({});", operands);
         line("continue;");
       });
       line("f32 sums[64] = {{}};");
-      line("cores.multiply(sums, {});", name(blocks.yields[2]));
+      line("cores.multiply(sums, {});", operands);
       line("{}", unroll);
       block("for (u32 first = 0; first < 16; first += 8)", [&] {
         line("cores.show(sums, first);");

@@ -14,16 +14,17 @@ namespace {
 constexpr std::string_view pipeline = R"cuda(
 struct TensorCores {
   // A stage has three slots for left blocks, then three for right blocks. They hold one block of
-  // each piece or, if both sides are whole, three blocks of the leading piece.
+  // each piece or, if both units have only one piece, all three blocks of that.
   static constexpr u32 stages = 4, block_bytes = 8192, stage_bytes = 6 * block_bytes;
   u8* const shared;
-  const bool left_whole, right_whole;
+  const u32* const pieces;
+  const i32 units;
   const u32 ring = __cvta_generic_to_shared(shared);
   const u32 warp = uniform(threadIdx.x / 32), lane = threadIdx.x % 32;
   u32 stage = 0, phase = 0;
 
-  __device__ TensorCores(u8* shared, bool left_whole, bool right_whole)
-      : shared(shared), left_whole(left_whole), right_whole(right_whole) {
+  __device__ TensorCores(u8* shared, const u32* pieces, i32 units)
+      : shared(shared), pieces(pieces), units(units) {
     if (threadIdx.x == 0) {
       for (u32 i = 0; i < stages; ++i) {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" :: "r"(filled() + 8 * i));
@@ -50,27 +51,45 @@ struct TensorCores {
                  "@!p bra again; }" :: "r"(barrier), "r"(parity) : "memory");
   }
 
-  __device__ void copy(u32 to, const void* pieces, i32 block) const {
+  __device__ void copy(u32 to, i32 block) const {
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
         :: "r"(slot(to)), "l"(__cvta_generic_to_global(pieces) + (u64)block * block_bytes),
            "n"(block_bytes), "r"(filled()) : "memory");
   }
 
-  __device__ void feed(const void* pieces, i32 piece_blocks, i32 left, i32 right, i32 blocks) {
-    const bool deep = left_whole && right_whole;
-    const u32 lefts = left_whole && !deep ? 1 : 3, rights = right_whole && !deep ? 1 : 3;
-    const i32 apart = deep ? 1 : piece_blocks;
-    for (i32 block = 0; block < blocks; block += deep ? 3 : 1, advance()) {
-      await(emptied(), phase ^ 1);
-      if (lane != 0) continue;
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                   :: "r"(filled()), "r"((lefts + rights) * block_bytes) : "memory");
-      for (u32 i = 0; i < 3; ++i) {
-        if (i < lefts) copy(i, pieces, left + block + i * apart);
-        if (i < rights) copy(3 + i, pieces, right + block + i * apart);
+  // Calls visit(unit, its blocks, whether the left has later pieces, whether the right has).
+  template <class Visit>
+  __device__ __forceinline__ void each_unit(i32 left, i32 right, i32 blocks, Visit visit) {
+    const u32* const notes = pieces + (u64)units * (9 * block_bytes / 4);
+    u32 lefts = 0, rights = 0;
+    for (i32 unit = 0; 3 * unit < blocks; ++unit, lefts >>= 1, rights >>= 1) {
+      if (unit % 32 == 0) {
+        const i32 mine = min(unit + (i32)lane, (blocks - 1) / 3);
+        const u32 left_note = notes[left + mine], right_note = notes[right + mine];
+        lefts = __ballot_sync(~0U, left_note & 1);
+        rights = __ballot_sync(~0U, right_note & 1);
       }
+      visit(unit, min(blocks - 3 * unit, 3), lefts & 1, rights & 1);
     }
+  }
+
+  __device__ __forceinline__ void feed(i32 left, i32 right, i32 blocks) {
+    each_unit(left, right, blocks, [&](i32 unit, i32 count, bool left_more, bool right_more) {
+      const bool deep = !left_more && !right_more;
+      const u32 lefts = left_more || deep ? 3 : 1, rights = right_more || deep ? 3 : 1;
+      const i32 apart = deep ? 1 : 3 * units;
+      for (i32 block = 0; block < (deep ? 1 : count); ++block, advance()) {
+        await(emptied(), phase ^ 1);
+        if (lane != 0) continue;
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                     :: "r"(filled()), "r"((lefts + rights) * block_bytes) : "memory");
+        for (u32 i = 0; i < 3; ++i) {
+          if (i < lefts) copy(i, 3 * (left + unit) + block + i * apart);
+          if (i < rights) copy(3 + i, 3 * (right + unit) + block + i * apart);
+        }
+      }
+    });
   }
 
   // Sixteen rounds without swizzling: chunks lie 2048 bytes apart, and groups of 8 lines 128.
@@ -85,6 +104,7 @@ struct TensorCores {
   __device__ __forceinline__ void consume(f32 (&sums)[64], i32 count) {
     constexpr u32 list[] = {pairs...};
     f32 part[64];
+#pragma unroll 1
     for (i32 step = 0; step < count; ++step, advance()) {
       const u32 left = uniform(slot(0) + warp / 4 * 1024) / 16, right = uniform(slot(3)) / 16;
       await(filled(), phase);
@@ -106,11 +126,13 @@ struct TensorCores {
     }
   }
 
-  __device__ __forceinline__ void multiply(f32 (&sums)[64], i32 blocks) {
-    if (left_whole && right_whole) consume<0x00, 0x11, 0x22>(sums, (blocks + 2) / 3);
-    else if (left_whole) consume<0x02, 0x01, 0x00>(sums, blocks);
-    else if (right_whole) consume<0x20, 0x10, 0x00>(sums, blocks);
-    else consume<0x20, 0x02, 0x11, 0x10, 0x01, 0x00>(sums, blocks);
+  __device__ __forceinline__ void multiply(f32 (&sums)[64], i32 left, i32 right, i32 blocks) {
+    each_unit(left, right, blocks, [&](i32, i32 count, bool left_more, bool right_more) {
+      if (left_more && right_more) consume<0x20, 0x02, 0x11, 0x10, 0x01, 0x00>(sums, count);
+      else if (left_more) consume<0x20, 0x10, 0x00>(sums, count);
+      else if (right_more) consume<0x02, 0x01, 0x00>(sums, count);
+      else consume<0x00, 0x11, 0x22>(sums, 1);
+    });
   }
 
   // A thread's sums are scattered over its warp's 16 rows. They pass through shared memory, eight
