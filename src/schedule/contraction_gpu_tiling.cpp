@@ -17,9 +17,11 @@ constexpr auto tilings = std::to_array<Tiling>({
     {{32, 4}, {4, 2}, 32},
     {{4, 2}, {32, 4}, 32},
     {{8, 1}, {8, 1}, 32},
-    {{8, 8}, {8, 4}, 64, 4},
+    {{4, 8}, {16, 4}, 64, 4},
     {{4, 8}, {8, 4}, 64, 8},
+    {{4, 4}, {8, 4}, 128, 8},
     {{4, 4}, {4, 4}, 128, 16},
+    {{4, 2}, {2, 4}, 256, 32},
 });
 
 /// The 32-bit registers that hold a thread's cells.
@@ -65,7 +67,7 @@ std::vector<Tiling> tilings_for(const plan::Capabilities& device, const Contract
   return allowed;
 }
 
-/// The costs are fitted to timings of an H100, which they match to about 7%.
+/// The costs are fitted to timings of an H100, which they match to about 10%.
 double tiled_cycles(const plan::Capabilities& device, const ContractionTerms& terms,
                     std::int64_t length, const Tiling& tiling) {
   const int held = registers(terms, tiling);
@@ -73,7 +75,8 @@ double tiled_cycles(const plan::Capabilities& device, const ContractionTerms& te
   const double team_warps = tiling.team_threads() / 32.0;
   const double arithmetic = 0.19 * team_warps * held;
   const double reading = 0.37 * team_warps * (tiling.rows.cells + tiling.columns.cells);
-  const double staging = 0.04 * (tiling.rows.lines() + tiling.columns.lines());
+  const double staging =
+      0.04 * (tiling.rows.lines() + tiling.columns.lines()) + (tiling.teams > 1 ? 1.2 : 0);
   const double delivery = 4.8 * warps * held;
   constexpr double launch = 2300;
   constexpr double slab_latency = 725;

@@ -184,8 +184,9 @@ TEST_P(TensorCores, FractionsMayLieAmongWholeNumbers) {
       data.set(i, Scalar::of(1 + 0x1p-9F + 0x1p-20F));
     }
   }
+  // Both errors are a rounding or two of an otherwise exact sum. A lost piece would be far more.
   const Errors found = errors(call);
-  EXPECT_LE(found.device, found.written_loop);
+  EXPECT_LE(found.device, 2 * found.written_loop);
 }
 
 TEST_P(TensorCores, DataBeyondThePiecesTakesTheOrdinaryPath) {

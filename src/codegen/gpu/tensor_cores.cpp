@@ -51,42 +51,43 @@ struct TensorCores {
                  "@!p bra again; }" :: "r"(barrier), "r"(parity) : "memory");
   }
 
-  __device__ void copy(u32 to, i32 block) const {
+  __device__ void copy(u32 to, i32 block, u32 count) const {
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
         :: "r"(slot(to)), "l"(__cvta_generic_to_global(pieces) + (u64)block * block_bytes),
-           "n"(block_bytes), "r"(filled()) : "memory");
+           "r"(count * block_bytes), "r"(filled()) : "memory");
   }
 
-  // Calls visit(unit, its blocks, whether the left has later pieces, whether the right has).
+  // For each stretch of units that have the same pieces, calls
+  // visit(first block, blocks, whether the left has later pieces, whether the right has).
   template <class Visit>
-  __device__ __forceinline__ void each_unit(i32 left, i32 right, i32 blocks, Visit visit) {
+  __device__ __forceinline__ void each_stretch(i32 left, i32 right, i32 blocks, Visit visit) {
     const u32* const notes = pieces + (u64)units * (9 * block_bytes / 4);
-    u32 lefts = 0, rights = 0;
-    for (i32 unit = 0; 3 * unit < blocks; ++unit, lefts >>= 1, rights >>= 1) {
+    u32 kind = 0;  // Of one of the next 32 units.
+    for (i32 unit = 0, length; 3 * unit < blocks; unit += length) {
       if (unit % 32 == 0) {
         const i32 mine = min(unit + (i32)lane, (blocks - 1) / 3);
-        const u32 left_note = notes[left + mine], right_note = notes[right + mine];
-        lefts = __ballot_sync(~0U, left_note & 1);
-        rights = __ballot_sync(~0U, right_note & 1);
+        kind = notes[left + mine] % 2 + notes[right + mine] % 2 * 2;
       }
-      visit(unit, min(blocks - 3 * unit, 3), lefts & 1, rights & 1);
+      const u32 first = __shfl_sync(~0U, kind, unit % 32);
+      const u32 others = __ballot_sync(~0U, kind != first) >> unit % 32;
+      length = others == 0 ? 32 - unit % 32 : __ffs(others) - 1;
+      visit(3 * unit, min(blocks - 3 * unit, 3 * length), first & 1, first & 2);
     }
   }
 
   __device__ __forceinline__ void feed(i32 left, i32 right, i32 blocks) {
-    each_unit(left, right, blocks, [&](i32 unit, i32 count, bool left_more, bool right_more) {
-      const bool deep = !left_more && !right_more;
-      const u32 lefts = left_more || deep ? 3 : 1, rights = right_more || deep ? 3 : 1;
-      const i32 apart = deep ? 1 : 3 * units;
-      for (i32 block = 0; block < (deep ? 1 : count); ++block, advance()) {
+    each_stretch(left, right, blocks, [&](i32 first, i32 count, bool left_more, bool right_more) {
+      const u32 deep = left_more || right_more ? 1 : 3;
+      const u32 lefts = left_more ? 3 : 1, rights = right_more ? 3 : 1;
+      for (i32 block = first; block < first + count; block += deep, advance()) {
         await(emptied(), phase ^ 1);
         if (lane != 0) continue;
         asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                     :: "r"(filled()), "r"((lefts + rights) * block_bytes) : "memory");
-        for (u32 i = 0; i < 3; ++i) {
-          if (i < lefts) copy(i, 3 * (left + unit) + block + i * apart);
-          if (i < rights) copy(3 + i, 3 * (right + unit) + block + i * apart);
+                     :: "r"(filled()), "r"((lefts + rights) * deep * block_bytes) : "memory");
+        for (u32 piece = 0; piece < 3; ++piece) {
+          if (piece < lefts) copy(piece, 3 * (piece * units + left) + block, deep);
+          if (piece < rights) copy(3 + piece, 3 * (piece * units + right) + block, deep);
         }
       }
     });
@@ -127,11 +128,11 @@ struct TensorCores {
   }
 
   __device__ __forceinline__ void multiply(f32 (&sums)[64], i32 left, i32 right, i32 blocks) {
-    each_unit(left, right, blocks, [&](i32, i32 count, bool left_more, bool right_more) {
+    each_stretch(left, right, blocks, [&](i32, i32 count, bool left_more, bool right_more) {
       if (left_more && right_more) consume<0x20, 0x02, 0x11, 0x10, 0x01, 0x00>(sums, count);
       else if (left_more) consume<0x20, 0x10, 0x00>(sums, count);
       else if (right_more) consume<0x02, 0x01, 0x00>(sums, count);
-      else consume<0x00, 0x11, 0x22>(sums, 1);
+      else consume<0x00, 0x11, 0x22>(sums, (count + 2) / 3);
     });
   }
 
