@@ -81,8 +81,8 @@ struct TensorCores {
       const u32 deep = left_more || right_more ? 1 : 3;
       const u32 lefts = left_more ? 3 : 1, rights = right_more ? 3 : 1;
       for (i32 block = first; block < first + count; block += deep, advance()) {
-        await(emptied(), phase ^ 1);
         if (lane != 0) continue;
+        await(emptied(), phase ^ 1);
         asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
                      :: "r"(filled()), "r"((lefts + rights) * deep * block_bytes) : "memory");
         for (u32 piece = 0; piece < 3; ++piece) {
