@@ -1,11 +1,10 @@
 #include "device/staging.hpp"
 
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
+
+#include "device/cpu_threads.hpp"
 
 namespace cellwise::device {
 namespace {
@@ -17,11 +16,8 @@ void copy_on_all_cores(std::byte* to, const std::byte* from, std::int64_t bytes)
     std::memcpy(to, from, bytes);
     return;
   }
-  // The caller holds a lock, so it must not pick up unrelated tasks while it waits.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(std::int64_t{0}, bytes, piece, [&](std::int64_t start) {
-      std::memcpy(to + start, from + start, std::min(piece, bytes - start));
-    });
+  run_in_parallel(bytes, piece, [&](std::int64_t first, std::int64_t last) {
+    std::memcpy(to + first, from + first, last - first);
   });
 }
 
