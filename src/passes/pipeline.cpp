@@ -114,4 +114,9 @@ Function tidy(const Function& function) {
   return tidied.grid ? tidied : hoist(std::move(tidied));
 }
 
+Function tidy(const Function& program, const plan::Capabilities& device) {
+  // A CPU's back end does better with the division itself: it finds neighbouring lanes in one row.
+  return device.is_cpu() ? tidy(program) : divide_by_multiplying(tidy(program));
+}
+
 }  // namespace cellwise::passes

@@ -28,5 +28,7 @@ plan::Plan make_plan(const ir::Function& canonical, const plan::Signature& signa
 
 /// Simplifies a step or a program, and narrows its integers, without changing any result.
 ir::Function tidy(const ir::Function& function);
+/// The same for a program that is about to be compiled for `device`.
+ir::Function tidy(const ir::Function& program, const plan::Capabilities& device);
 
 }  // namespace cellwise::passes

@@ -31,5 +31,6 @@ ir::Function tighten_loops(ir::Function function);
 ir::Function unroll(ir::Function function);
 ir::Function flatten_branches(ir::Function function);
 ir::Function hoist(ir::Function function);
+ir::Function divide_by_multiplying(ir::Function program);
 
 }  // namespace cellwise::passes

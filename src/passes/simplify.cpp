@@ -13,7 +13,6 @@
 #include <cmath>
 
 #include "analysis/ranges.hpp"
-#include "passes/division.hpp"
 #include "passes/pass.hpp"
 #include "passes/scalar.hpp"
 #include "passes/sums.hpp"
@@ -284,14 +283,15 @@ class Simplifier : public Rewriter {
 
   /// Of a dividend from 0 to `greatest`.
   Expr divide(Op op, Expr dividend, std::int64_t divisor, double greatest) {
-    if (op == Op::rem && greatest < 2 * static_cast<double>(divisor) && source.grid) {
+    // Steps keep their quotients, which recognition looks for.
+    if (!source.grid) return binary(op, dividend, divisor);
+    if (const auto bits = static_cast<std::uint64_t>(divisor); std::has_single_bit(bits)) {
+      return op == Op::div ? dividend >> std::countr_zero(bits) : dividend & (divisor - 1);
+    }
+    if (op == Op::rem && greatest < 2 * static_cast<double>(divisor)) {
       return builder.select(dividend < divisor, dividend, dividend - divisor);
     }
-    // Steps keep their quotients, which recognition looks for.
-    const bool is_cheaper =
-        byte_size(dividend.type()) == 4 || std::has_single_bit(static_cast<std::uint64_t>(divisor));
-    if (!source.grid || !is_cheaper) return binary(op, dividend, divisor);
-    return divide_by_multiplying(op, dividend, static_cast<std::uint64_t>(divisor));
+    return binary(op, dividend, divisor);
   }
 
   analysis::Ranges ranges_;

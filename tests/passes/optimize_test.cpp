@@ -1,6 +1,5 @@
 // The rewrites that make a step cheaper.
-#include "ir/evaluate.hpp"
-#include "passes/division.hpp"
+#include "passes/scalar.hpp"
 #include "passes/support.hpp"
 
 namespace cellwise::testing {
@@ -77,22 +76,29 @@ TEST(Simplify, MultipliesOnlyByAnExactReciprocal) {
   EXPECT_EQ(count_of(lowered("%v = read @a %x  %r = div %v, 10:f32"), Op::div), 1);
 }
 
-TEST(Division, IsExactAtTheEndsOfTheRange) {
-  for (const std::uint64_t divisor : {2U, 3U, 7U, 640U, 1000003U, 2147483647U}) {
-    for (const Type type : {Type::i32, Type::u32}) {
-      const std::uint64_t top = highest(type).bits;
-      const std::uint64_t last = top / divisor * divisor;
-      for (const std::uint64_t x : {0UL, divisor - 1, divisor, last - 1, last, top}) {
-        Builder builder;
-        const Expr dividend = builder.constant(type, x);
-        EXPECT_EQ(passes::divide_by_multiplying(Op::div, dividend, divisor).integer(), x / divisor);
-        EXPECT_EQ(passes::divide_by_multiplying(Op::rem, dividend, divisor).integer(), x % divisor);
-      }
+TEST(DivideByMultiplying, IsExactAtTheEndsOfTheRange) {
+  for (const std::uint32_t divisor : {3U, 7U, 64U, 1000003U, 2147483647U}) {
+    for (const std::uint32_t top : {0x7fffffffU, 0xffffffffU}) {
+      const Function source = parse(fmt::format(R"(func {{
+        @a = input 0 u32[?]  @q = output 1 u32[]  @r = output 2 u32[]
+        %x = cell 0 : i64  %v = read @a %x  %w = min %v, {0}:u32
+        %q = div %w, {1}:u32  %r = rem %w, {1}:u32  result @q %q  result @r %r }})",
+                                                top, divisor));
+      const std::uint32_t last = top / divisor * divisor;
+      const Call call{{6}, {Data(std::vector{0U, divisor - 1, divisor, last - 1, last, top}, {6})}};
+      const Function result = passes::divide_by_multiplying(source);
+      EXPECT_EQ(count_of(result, Op::div) + count_of(result, Op::rem), 0);
+      EXPECT_EQ(interpret(result, call), interpret(source, call));
     }
   }
 }
 
-/// Sums `term`, which may use %k (i64), %s and the element %v, over `count` rounds.
+TEST(DivideByMultiplying, LeavesADividendThatMayBeNegative) {
+  const Function source = kernel("%v = read @b %x  %r = div %v, 7:i32");
+  EXPECT_EQ(count_of(passes::divide_by_multiplying(source), Op::div), 1);
+}
+
+/// A loop whose `round` computes %next from the index %k, the sum %s and the element %v.
 std::string summing(int count, std::string_view round) {
   return fmt::format("%r = loop {}:i64, 0:f32 (%k, %s) {{ %v = read @a %k  {}  yield %next }}",
                      count, round);
