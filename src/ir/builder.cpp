@@ -281,14 +281,19 @@ Expr Builder::append_value(Node node, Type type) {
   if (!is_pure(function_, node)) return place(std::move(node), {type}).front();
 
   const std::size_t hash = hash_of(node, type);
-  for (auto [entry, end] = reusable_.equal_range(hash); entry != end; ++entry) {
-    const Node& earlier = function_[entry->second];
-    if (same_computation(earlier, node) && function_.type(earlier.result()) == type &&
-        in_scope(earlier.result())) {
-      return (*this)[earlier.result()];
-    }
+  const auto [first, end] = reusable_.equal_range(hash);
+  const auto equal = std::find_if(first, end, [&](const auto& entry) {
+    const Node& earlier = function_[entry.second];
+    return same_computation(earlier, node) && function_.type(earlier.result()) == type;
+  });
+  const auto id = static_cast<NodeId>(function_.nodes.size());
+  if (equal == end) {
+    reusable_.emplace(hash, id);
+  } else if (const ValueId earlier = function_[equal->second].result(); in_scope(earlier)) {
+    return (*this)[earlier];
+  } else {
+    equal->second = id;
   }
-  reusable_.emplace(hash, static_cast<NodeId>(function_.nodes.size()));
   return place(std::move(node), {type}).front();
 }
 

@@ -61,7 +61,9 @@ int cpu_width(const MapProfile& profile, const plan::Capabilities& device) {
   int registers = 1;
   if (profile.has_loop) {
     registers = floor_power_of_two(device.vector_registers * 3 / 4 / (profile.most_carried + 1), 4);
-    registers = std::max(registers, profile.most_carried <= 3 ? 4 : 1);
+    if (profile.most_carried <= 3) registers = 4;
+    // A long round with no exit overlaps with the next one by itself.
+    if (!profile.diverges && profile.longest_round >= 14) registers = std::min(registers, 2);
   } else if (profile.nodes > 12) {
     registers = profile.shares_rows ? 4 : 2;
   }

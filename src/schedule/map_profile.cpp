@@ -56,6 +56,8 @@ class Profiler {
         int words = carried;
         for (const ValueId value : node.results) words += (byte_size(step_.type(value)) + 3) / 4;
         profile_.has_loop = true;
+        profile_.longest_round =
+            std::max(profile_.longest_round, int(step_[node.regions[0]].nodes.size()));
         profile_.most_carried = std::max(profile_.most_carried, words);
         const bool has_exit = !exits_of(step_, node).empty();
         profile_.diverges |= has_exit;

@@ -16,6 +16,7 @@ struct MapProfile {
   bool has_loop = false;
   bool diverges = false;  ///< Some loop has an exit, so cells leave it at different times.
   int most_carried = 0;   ///< By nested loops at once, in 32-bit words.
+  int longest_round = 0;  ///< The nodes in one loop's own body.
   std::int64_t local_bytes = 0;
   std::int64_t output_bytes = 0;
 
