@@ -149,6 +149,15 @@ TEST_P(Control, CarriesFractionsAndBooleansOutOfADivergentLoop) {
       total, {1, 2, 16, 128});
 }
 
+TEST_P(Control, RunsLongStraightCode) {
+  const Body chain = [](Builder& b, Expr id, const Memories& m) {
+    Expr value = id;
+    for (int i = 0; i < 600; ++i) value = value * 3 ^ (id + i);
+    b.store(m[0], {id}, value);
+  };
+  expect_agreement({{}, {Data(Type::i32, {total})}, chain}, total, {16});
+}
+
 INSTANTIATE_TEST_SUITE_P(, Control, each_device(), device_label);
 
 }  // namespace

@@ -196,18 +196,40 @@ void Code::when(Reg condition, const std::function<void()>& body, Odds odds) {
 
 Reg Code::choose(Reg condition, const std::function<Reg()>& if_true,
                  const std::function<Reg()>& if_false, Odds odds) {
-  Block yes = new_block();
-  Block no = new_block();
+  std::array ends{new_block(), new_block()};
+  branch(condition, ends[0], ends[1], odds);
   Block after = new_block();
-  branch(condition, yes, no, odds);
-  move_to(yes);
-  const Variable result(if_true());
-  jump(after);
-  move_to(no);
-  result.set(if_false());
-  jump(after);
+  std::array<Reg, 2> values;
+  for (const int side : {0, 1}) {
+    move_to(ends[side]);
+    values[side] = side == 0 ? if_true() : if_false();
+    ends[side] = here();
+    jump(after);
+  }
   move_to(after);
-  return result.get();
+  return join(values, ends);
+}
+
+Reg Code::join(std::array<Reg, 2> values, std::array<Block, 2> from) {
+  LLVMValueRef phi = LLVMBuildPhi(builder, LLVMTypeOf(values[0].ref), "");
+  std::array incoming{values[0].ref, values[1].ref};
+  LLVMAddIncoming(phi, incoming.data(), from.data(), 2);
+  return values[0].with(phi);
+}
+
+void Code::limit_block() {
+  constexpr int longest = 600;
+  if (counted_ == nullptr || LLVMGetInstructionParent(counted_) != here()) {
+    counted_ = LLVMGetFirstInstruction(here());
+    block_length_ = 0;
+  }
+  for (; counted_ != nullptr && LLVMGetNextInstruction(counted_) != nullptr; ++block_length_) {
+    counted_ = LLVMGetNextInstruction(counted_);
+  }
+  if (block_length_ < longest) return;
+  // LLVM merges blocks that only a jump divides, so this is a branch that it cannot rule out.
+  const Reg parameter{this, LLVMGetLastParam(function), Type::i64};
+  when(parameter.equals(-++breaks_), [&] { intrinsic("llvm.debugtrap", {}, {}); }, Odds::unlikely);
 }
 
 void Code::for_each_lane(Reg mask, const std::function<void(Reg)>& body) {

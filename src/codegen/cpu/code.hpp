@@ -4,6 +4,7 @@
 
 #include <llvm-c/Core.h>
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -96,7 +97,8 @@ Reg concatenate(std::vector<Reg> vectors);
 /// A module of one function, and the place in it where instructions go.
 class Code {
  public:
-  /// The function returns nothing, and takes `pointers` pointers and then `integers` i64.
+  /// The function returns nothing, and takes `pointers` pointers and then `integers` i64,
+  /// of which the last is never negative.
   Code(const Target& target, const char* name, int pointers, int integers);
   ~Code();
   Code(const Code&) = delete;
@@ -138,9 +140,13 @@ class Code {
   void branch(Reg condition, Block if_true, Block if_false, Odds odds = Odds::unknown);
   void jump_if(Reg condition, Block block);
   void when(Reg condition, const std::function<void()>& body, Odds odds = Odds::unknown);
+  /// At the start of a block, the value that came from whichever of the two led here.
+  Reg join(std::array<Reg, 2> values, std::array<Block, 2> from);
   /// Both sides give a value of one type and width.
   Reg choose(Reg condition, const std::function<Reg()>& if_true,
              const std::function<Reg()>& if_false, Odds odds = Odds::unknown);
+  /// Ends the block if it has grown long, since LLVM takes time quadratic in a block's length.
+  void limit_block();
   /// Runs `body` on the position (i32) of each true lane, lowest first.
   void for_each_lane(Reg mask, const std::function<void(Reg)>& body);
 
@@ -155,6 +161,9 @@ class Code {
                      int value = 0);
 
   LLVMBuilderRef prologue_;
+  LLVMValueRef counted_ = nullptr;  ///< The last instruction that `limit_block` has seen.
+  int block_length_ = 0;
+  int breaks_ = 0;
 };
 
 /// A scalar or vector that may be assigned. LLVM keeps it in a register.

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -113,6 +115,10 @@ void initialize_llvm() {
   std::call_once(once, [] {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
+    // Hoisting every constant of a long kernel only spills it, in time that is far from linear.
+    // This copy of LLVM is the library's own, so nothing else sees the option.
+    const std::array options{"cellwise", "-disable-machine-licm"};
+    LLVMParseCommandLineOptions(options.size(), options.data(), nullptr);
   });
 }
 

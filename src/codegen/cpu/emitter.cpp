@@ -111,6 +111,7 @@ class Emitter {
     for (const ir::NodeId id : program_[region].nodes) {
       const int exits_before = loop_ != nullptr ? loop_->exits_seen : 0;
       emit_node(program_[id]);
+      code_.limit_block();
       if (loop_ != nullptr && loop_->exits_seen != exits_before) drop_leavers(region);
     }
     return values(program_[region].yields);
@@ -179,9 +180,16 @@ class Emitter {
   Lanes emit_arithmetic(const Node& node, Type type) {
     std::vector<const Lanes*> operands;
     for (const ValueId id : node.operands) operands.push_back(&value(id));
+    // What idle threads hold must not send the others down a path for rare values.
+    const bool has_slow_path = (ir::is_math_function(node.op) && node.op != Op::rsqrt) ||
+                               (node.op == Op::rem && is_float(type));
     Lanes result = group_.map([&](int part) {
       std::vector<Reg> pieces;
-      for (const Lanes* operand : operands) pieces.push_back((*operand)[part]);
+      for (const Lanes* operand : operands) {
+        const Reg piece = (*operand)[part];
+        pieces.push_back(
+            has_slow_path && !operand->is_uniform() ? mask_.lanes[part].select(piece, 1) : piece);
+      }
       return node.op == Op::bounded ? pieces[0] : compute(node.op, type, pieces, node.flags);
     });
     if (is_integer(type) && !result.is_uniform()) {

@@ -131,20 +131,22 @@ Values Group::choose(Reg condition, const Arm& if_true, const Arm& if_false,
     ends[side] = code.here();
   }
 
-  std::vector<LanesVariable> merged;
-  for (std::size_t i = 0; i < yields[0].size(); ++i) {
-    merged.emplace_back(*this, yields[0][i].type(),
-                        !yields[0][i].is_uniform() || !yields[1][i].is_uniform());
-  }
   Block after = code.new_block();
   for (const int side : {0, 1}) {
     code.move_to(ends[side]);
-    for (std::size_t i = 0; i < merged.size(); ++i) merged[i].set(yields[side][i]);
+    for (std::size_t i = 0; i < yields[side].size(); ++i) {
+      Lanes& value = yields[side][i];
+      if (!yields[1 - side][i].is_uniform())
+        value = map([&](int part) { return value[part].broadcast(width); });
+    }
     code.jump(after);
   }
   code.move_to(after);
   Values results;
-  for (const LanesVariable& variable : merged) results.push_back(variable.get());
+  for (std::size_t i = 0; i < yields[0].size(); ++i) {
+    results.push_back(
+        map([&](int part) { return code.join({yields[0][i][part], yields[1][i][part]}, ends); }));
+  }
   return results;
 }
 
