@@ -28,6 +28,10 @@ class TestFinder {
         const Place other = is_tail ? Place::tail : Place::middle;
         require(node.operands[0], false, unchanged ? Place::head : other, guarded, 0);
       }
+      for (int arm = 0; node.op == Op::branch && arm < 2; ++arm) {
+        if (final_exit(function_, node.regions[arm]) == nullptr) continue;
+        require(node.operands[0], arm == 1, Place::middle, guarded, 0);
+      }
       guarded = true;
     }
     std::ranges::sort(tests_, {},

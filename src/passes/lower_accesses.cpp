@@ -6,6 +6,8 @@
 //                        ->   %v = load @a true, clamp(%i)       clamp, wrap and mirror
 //
 // Each side of each axis is tested only if ranges cannot prove it.
+#include <cmath>
+
 #include "analysis/ranges.hpp"
 #include "passes/pass.hpp"
 #include "passes/report.hpp"
@@ -65,6 +67,10 @@ class AccessLowering : public Rewriter {
       return {checked(builder.load(target, indices, redirects ? Expr{} : inside))};
     }
     const Expr value = mapped(node.operands[0]);
+    if (memory.is_global() && inside.integer() == 0) {
+      // The builder drops this write, but a bad value in it is an error all the same.
+      builder.when(equal(value, value), [] {});
+    }
     if (node.immediate == 0) {
       builder.store(target, indices, value, checked(inside));
     } else {
@@ -77,7 +83,7 @@ class AccessLowering : public Rewriter {
     const Type type = given.type();
     const auto end = static_cast<double>(size);
     const bool below = range.low <= -1;
-    const bool above = range.high >= end;
+    const bool above = std::trunc(range.high) >= end;
     Expr index = given;
     if (is_float(type) && !range.is_exact()) {
       // Saturating keeps an index outside, and float to i32 is the cheap conversion.

@@ -45,6 +45,15 @@ inline bool is_inside(const ir::Function& function, ir::ValueId value, const ir:
   return function.encloses(loop.regions[0], function[value].region);
 }
 
+/// The unconditional exit at which a region ends, if it has one.
+inline const ir::Node* final_exit(const ir::Function& function, ir::RegionId region) {
+  for (const ir::NodeId id : function[region].nodes) {
+    const ir::Node& node = function[id];
+    if (node.op == ir::Op::exit && function.integer(node.operands[0]) == 1) return &node;
+  }
+  return nullptr;
+}
+
 /// The size that bounds one of an access's indices.
 inline std::int64_t size_for(const ir::Memory& memory, const ir::Node& access, int axis) {
   const bool is_flat = std::ssize(access.indices()) != memory.shape.rank();

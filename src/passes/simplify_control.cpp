@@ -7,9 +7,9 @@
 //     yield %next, %same                       yield %next
 //   }                                        }
 //
-// An arm that only computes and leaves becomes a conditional exit, since arithmetic may be done
-// early. A carried value that no path changes is its initial value, and a branch's result that
-// both arms agree on is that value. None of this hides a bad value.
+// What follows an arm that always leaves needs no branch, and if that arm only computes a little
+// it becomes a conditional exit, since arithmetic may be done early. A carried value that no path
+// changes is its initial value, and a branch's result that both arms agree on is that value.
 #include <unordered_map>
 
 #include "passes/pass.hpp"
@@ -20,17 +20,24 @@ namespace {
 
 using namespace ir;
 
-/// The exit of an arm that computes a little and then always leaves.
-const Node* sole_exit(const Function& function, RegionId arm) {
-  constexpr int most_early_operations = 4;
-  int operations = 0;
-  for (const NodeId id : function[arm].nodes) {
-    const Node& node = function[id];
-    if (node.op == Op::exit) return function.integer(node.operands[0]) == 1 ? &node : nullptr;
-    if (!is_arithmetic(node.op) || is_math_function(node.op)) break;
-    if (++operations > most_early_operations) break;
+/// Whether all that the arm does before `exit` is a little arithmetic.
+bool is_brief(const Function& function, RegionId arm, const Node& exit) {
+  constexpr int most_operations = 4;
+  const std::vector<NodeId>& nodes = function[arm].nodes;
+  const auto end = std::ranges::find(nodes, function.id_of(exit));
+  return end - nodes.begin() <= most_operations && std::all_of(nodes.begin(), end, [&](NodeId id) {
+           return is_arithmetic(function[id].op) && !is_math_function(function[id].op);
+         });
+}
+
+/// Of a branch that can be simplified, the arm that always leaves its loop.
+std::optional<int> leaving_arm(const Function& function, const Node& node) {
+  for (int arm = 0; node.op == Op::branch && arm < 2; ++arm) {
+    const Node* exit = final_exit(function, node.regions[arm]);
+    const bool is_bare = node.results.empty() && function[node.regions[1 - arm]].nodes.empty();
+    if (exit != nullptr && (!is_bare || is_brief(function, node.regions[arm], *exit))) return arm;
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 /// For each result or parameter that is only another value under a new name, that value.
@@ -109,18 +116,22 @@ class ControlSimplifier : public LoopExtender {
   }
 
   Exprs rewrite_branch(const Node& node) {
-    const Expr condition = mapped(node.operands[0]);
-    for (const int arm : {0, 1}) {
-      const Node* exit = sole_exit(source, node.regions[arm]);
-      if (exit == nullptr) continue;
-      for (const NodeId id : source[node.regions[arm]].nodes) {
-        if (&source[id] == exit) break;
-        visit(source[id]);
-      }
-      builder.exit(arm == 0 ? condition : !condition, mapped(std::span(exit->operands).subspan(1)));
-      return inline_region(node.regions[1 - arm], {});
+    const std::optional<int> arm = leaving_arm(source, node);
+    if (!arm) return copy(node);
+    const RegionId leaving = node.regions[*arm];
+    const Node& exit = *final_exit(source, leaving);
+    const auto leave = [&](Expr condition) {
+      for (auto id = source[leaving].nodes.begin(); *id != source.id_of(exit); ++id)
+        visit(source[*id]);
+      builder.exit(condition, mapped(std::span(exit.operands).subspan(1)));
+    };
+    const Expr condition = *arm == 0 ? mapped(node.operands[0]) : !mapped(node.operands[0]);
+    if (is_brief(source, leaving, exit)) {
+      leave(condition);
+    } else {
+      builder.when(condition, [&] { leave(builder.boolean(true)); });
     }
-    return copy(node);
+    return inline_region(node.regions[1 - *arm], {});
   }
 
   const Copies& copies_;
@@ -130,10 +141,7 @@ class ControlSimplifier : public LoopExtender {
 
 Function simplify_control(Function function) {
   const Copies copies(function);
-  const auto leaves = [&](const Node& node) {
-    return node.op == Op::branch && (sole_exit(function, node.regions[0]) != nullptr ||
-                                     sole_exit(function, node.regions[1]) != nullptr);
-  };
+  const auto leaves = [&](const Node& node) { return leaving_arm(function, node).has_value(); };
   if (copies.empty() && std::ranges::none_of(function.nodes, leaves)) return function;
   return rewrite_with<ControlSimplifier>(function, copies);
 }

@@ -125,7 +125,10 @@ class FreeForm {
 
   void leave(Expr condition) {
     if (!choices_.one_in(3)) return builder_.exit(condition, {});
-    builder_.when(condition, [&] { builder_.exit(builder_.boolean(true), {}); });
+    builder_.when(condition, [&] {
+      if (choices_.one_in(3)) assign();
+      builder_.exit(builder_.boolean(true), {});
+    });
   }
 
   /// Small, so that no loop is long, but a float may still be NaN.

@@ -96,6 +96,14 @@ TEST(CountLoops, CountsEverySpelling) {
   }
 }
 
+TEST(CountLoops, CountsALoopThatWorksOnItsWayOut) {
+  EXPECT_FALSE(is_limited(canonical(counting("0:whole", R"(
+    %c = le %x, %i
+    %next = branch %c {
+      %v = read @b %i  %w = convert %v : whole  exit true, %i, %w  yield %i
+    } { %stepped = add %i, 1:whole  yield %stepped })"))));
+}
+
 TEST(CountLoops, LeavesWhatDoesNotStepTowardAFixedBound) {
   for (const std::string& loop : {
            counting("1:whole", "%c = le %x, %i  exit %c, %i, %s  %next = mul %i, 2:whole"),

@@ -46,6 +46,11 @@ TEST(LowerAccesses, LeavesNothingOfAProvenRead) {
   EXPECT_FALSE(status_after(source, call_of(41)).empty());
 }
 
+TEST(LowerAccesses, NeverTouchesAnEmptyArray) {
+  // -0.25 is below every size, but truncates to 0.
+  EXPECT_EQ(count_of(lowered("%r = read @a -0.25:f32", call_of(1, 0, 0)), Op::load), 0);
+}
+
 TEST(LowerAccesses, NoticesAReadPastTheEdge) {
   const Function source =
       kernel("%j = read @b %x  %i = abs %j  %r = read @a %i", "boundary=zero warns");
