@@ -14,7 +14,9 @@ constexpr double operations_per_cycle = 2;
 constexpr double loads_per_cycle = 1.5;
 constexpr double latency = 4;
 constexpr double cycles_to_pack_a_vector = 4;
-constexpr double cycles_to_start_a_task = 3000;
+constexpr double cycles_to_transpose_a_vector = 10;
+constexpr double cycles_to_share_work = 12000;
+constexpr double cycles_to_wake_a_core = 1000;
 
 /// What one round of the loop needs.
 struct Round {
@@ -107,6 +109,11 @@ std::int64_t multiple_below(std::int64_t limit, std::int64_t unit) {
   return std::max(limit / unit, std::int64_t{1}) * unit;
 }
 
+double packing_cycles(const CpuBlocking::Side& side) {
+  return double(side.operands.size()) *
+         (side.transposes ? cycles_to_transpose_a_vector : cycles_to_pack_a_vector);
+}
+
 /// Every task packs its own operands, so large tasks pack least and small ones balance best.
 void choose_tasks(CpuBlocking& blocking, const Round& round, const ir::Cells& cells,
                   std::int64_t depth, int cores) {
@@ -120,11 +127,13 @@ void choose_tasks(CpuBlocking& blocking, const Round& round, const ir::Cells& ce
       const std::int64_t columns = round_up(ceil_div(cells[0], across), blocking.tile_columns());
       const std::int64_t tasks = ceil_div(cells[1], rows) * ceil_div(cells[0], columns) * cells[2];
       const std::int64_t tiles = rows / blocking.tile_rows * (columns / blocking.tile_columns());
-      const double packing = cycles_to_pack_a_vector *
-                             double(rows * round.left + columns * round.right) / blocking.threads;
+      const double packing = (packing_cycles(blocking.left) * double(rows) +
+                              packing_cycles(blocking.right) * double(columns)) /
+                             blocking.threads;
       const double task = double(depth) * (double(tiles) * per_tile + packing);
-      const double total =
-          double(ceil_div(tasks, cores)) * task + (tasks > 1 ? cycles_to_start_a_task : 0);
+      const double sharing = cycles_to_share_work +
+                             cycles_to_wake_a_core * double(std::min<std::int64_t>(tasks, cores));
+      const double total = double(ceil_div(tasks, cores)) * task + (tasks > 1 ? sharing : 0);
       if (total >= best) continue;
       best = total;
       blocking.rows = rows;
