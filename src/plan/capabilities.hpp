@@ -35,6 +35,11 @@ struct Capabilities {
   bool has_shuffle = true;
   int compute_capability = 0;  ///< CUDA's, as 90 for 9.0.
 
+  /// Set while a kernel meets a stream of new shapes, each too small to pay for a compile. A
+  /// schedule should then keep its program's structure the same from size to size. Results must not
+  /// change.
+  bool shares_code = false;
+
   /// On a CPU a group is one task on one core. Its threads, a power of two, are SIMD lanes in
   /// lockstep (several registers wide if there are more than `lanes`), so barriers are free and
   /// shared memory is the task's scratch space.

@@ -22,7 +22,7 @@ void Context::launch(std::string_view name, ir::Grid grid,
     running = equal(builder.load(stop, {builder.index(0)}), 0);
   }
   builder.when(running, [&] { build(builder); });
-  schedule_.programs.push_back(finish(builder.finish()));
+  schedule_.programs.push_back(finish(builder.finish(), device));
 }
 
 void Context::run(const plan::Step& other) {

@@ -4,6 +4,7 @@
 
 #include "ir/offset.hpp"
 #include "ir/rewriter.hpp"
+#include "passes/dead_code.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cellwise::schedule {
@@ -58,10 +59,11 @@ class Seal : public Rewriter {
 
 }  // namespace
 
-Function finish(const Function& program) {
+Function finish(const Function& program, const plan::Capabilities& device) {
   Builder flat(program);
   Flatten(program, flat).run();
-  const Function tidied = passes::tidy(flat.finish());
+  const Function tidied = device.shares_code ? passes::remove_dead_code(flat.finish())
+                                             : passes::tidy(flat.finish(), device);
   Builder sealed(tidied);
   Seal(tidied, sealed).run();
   return sealed.finish();
