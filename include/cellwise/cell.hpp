@@ -208,7 +208,7 @@ class Local {
                     "declare the variable with its type, such as cw::Float, and not with auto");
     }
 
-    friend void swap(Element&& a, Element&& b) {
+    friend void swap(Element&& a, Element&& b) {  // NOLINT(performance-noexcept-swap)
       a.place_.write(b);
       b.place_.write(a);
     }

@@ -57,7 +57,7 @@ using Component = typename Components<T>::Component;
 template <class T>
 const Component<T>& component(const T& value, [[maybe_unused]] int i) {
   if constexpr (width<T> == 0) {
-    return value;
+    return value;  // NOLINT(bugprone-return-const-ref-from-parameter)
   } else {
     return value[i];
   }

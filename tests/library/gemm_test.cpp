@@ -134,6 +134,12 @@ TEST_P(Gemm, LeavesOtherCopiesOfCAndItsParentAlone) {
   EXPECT_THAT(parent.to_vector(), Each(1));
 }
 
+TEST_P(Gemm, IsRightWhenTheDeviceHoldsOnlyPartOfIt) {
+  cw::set_memory_limit(1 << 20);
+  expect_right<float>({611, 503, 407, true, false, 2.5, -0.75, 3});
+  cw::set_memory_limit(0);
+}
+
 INSTANTIATE_TEST_SUITE_P(, Gemm, cw::testing::each_device(), cw::testing::device_label);
 
 TEST(GemmArguments, AreChecked) {
