@@ -47,7 +47,7 @@ Shape shape_of(const List& sizes) {
 /// How many numbers make up this many elements.
 template <class T>
 constexpr std::size_t numbers_in(std::size_t elements) {
-  return elements * (sizeof(T) / sizeof(Component<T>));
+  return width<T> > 0 ? elements * width<T> : elements;
 }
 
 template <class Range>

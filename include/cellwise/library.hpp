@@ -28,6 +28,7 @@ AnyArray scan(const AnyArray& array, int axis, Scalar identity, const AnyOperato
 AnyArray cumsum(const AnyArray& array, int axis);
 AnyArray softmax(const AnyArray& array, int axis);
 AnyArray matmul(const AnyArray& a, const AnyArray& b);
+AnyArray convert(const AnyArray& array, Type type);
 AnyArray transpose(const AnyArray& array);
 AnyArray histogram(const AnyArray& array, std::int64_t bins, double low, double high);
 AnyArray compact(const AnyArray& array, const AnyArray& keep);
@@ -157,6 +158,12 @@ template <class T, int Rank>
   requires(detail::HostNumber<T> && (Rank == 2 || Rank == 3))
 auto transpose(const Array<T, Rank>& array) {
   return Array<T, Rank>(detail::transpose(array.erased()));
+}
+
+/// A copy with each element converted as `cast` does in a kernel.
+template <detail::HostNumber To, detail::HostNumber T, int Rank>
+auto cast(const Array<T, Rank>& array) {
+  return Array<To, Rank>(detail::convert(array.erased(), type_of<To>()));
 }
 
 /// Counts the elements in each of `bins` equal parts of the span from `low` up to, but not

@@ -41,6 +41,17 @@ decltype(auto) update(A&& variable, const B& value) {
   return std::forward<A>(variable) = cast<Host<Component<std::remove_cvref_t<A>>>>(value);
 }
 
+/// A division that can fail. Value's own operators take it, since they can learn their source line.
+template <class A, class B>
+concept CheckedDivision = Integer<A> && Integer<B> && TracedNumber<B>;
+
+template <class A, class T>
+auto divide(Op op, const A& a, const Divisor<T>& b) {
+  using Result = Promoted<A, T>;
+  return Value<Result>(record(Action::apply, type_of<Result>(), {handle_of(a), b.handle},
+                              static_cast<std::int64_t>(op), b.location));
+}
+
 }  // namespace detail
 
 // clang-format off
@@ -50,9 +61,9 @@ template <class A, class B> requires detail::Operands<A, B>
 auto operator-(const A& a, const B& b) { return detail::arithmetic(ir::Op::sub, a, b); }
 template <class A, class B> requires detail::Operands<A, B>
 auto operator*(const A& a, const B& b) { return detail::arithmetic(ir::Op::mul, a, b); }
-template <class A, class B> requires detail::Operands<A, B>
+template <class A, class B> requires(detail::Operands<A, B> && !detail::CheckedDivision<A, B>)
 auto operator/(const A& a, const B& b) { return detail::arithmetic(ir::Op::div, a, b); }
-template <class A, class B> requires detail::Integers<A, B>
+template <class A, class B> requires(detail::Integers<A, B> && !detail::CheckedDivision<A, B>)
 auto operator%(const A& a, const B& b) { return detail::arithmetic(ir::Op::rem, a, b); }
 
 template <class A, class B> requires detail::Integers<A, B>
@@ -97,9 +108,9 @@ decltype(auto) operator-=(A&& a, const B& b) { return detail::update(std::forwar
 template <class A, class B> requires detail::Updatable<A, B>
 decltype(auto) operator*=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a * b); }
 template <class A, class B> requires detail::Updatable<A, B>
-decltype(auto) operator/=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a / b); }
-template <class A, class B> requires detail::Updatable<A, B>
-decltype(auto) operator%=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a % b); }
+decltype(auto) operator/=(A&& a, const B& b) { return detail::update(std::forward<A>(a), detail::arithmetic(ir::Op::div, a, b)); }
+template <class A, class B> requires detail::Updatable<A, B> && detail::Integers<std::remove_cvref_t<A>, B>
+decltype(auto) operator%=(A&& a, const B& b) { return detail::update(std::forward<A>(a), detail::arithmetic(ir::Op::rem, a, b)); }
 template <class A, class B> requires detail::Updatable<A, B>
 decltype(auto) operator&=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a & b); }
 template <class A, class B> requires detail::Updatable<A, B>

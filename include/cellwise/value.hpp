@@ -24,6 +24,18 @@ concept TracedNumber = requires(const T& value) {
 template <class T>
 concept Number = HostNumber<T> || TracedNumber<T>;
 
+template <class T>
+concept Integer = std::integral<T> || (TracedNumber<T> && std::integral<typename T::value_type>);
+
+/// The right side of an integer division, and the line to name if it is zero.
+template <class T>
+struct Divisor {
+  Divisor(const Value<T>& value, Here here = {}) : handle(value.handle()), location(here) {}
+
+  Handle handle;
+  Location location;
+};
+
 template <Number T>
 Handle handle_of(const T& value) {
   if constexpr (HostNumber<T>) {
@@ -59,6 +71,17 @@ class Value {
                   "which run once, as the kernel is recorded. Use cw::if_, cw::select, cw::range, "
                   "cw::while_, cw::min or cw::max");
     return false;
+  }
+
+  template <detail::Integer A>
+    requires std::integral<T>
+  friend auto operator/(const A& a, const detail::Divisor<T>& b) {
+    return divide(ir::Op::div, a, b);
+  }
+  template <detail::Integer A>
+    requires std::integral<T>
+  friend auto operator%(const A& a, const detail::Divisor<T>& b) {
+    return divide(ir::Op::rem, a, b);
   }
 
   detail::Handle handle() const { return handle_; }
@@ -141,9 +164,6 @@ concept Operand = Number<Component<T>>;
 /// Operands of which at least one is traced.
 template <class... T>
 concept Operands = (Operand<T> && ...) && (TracedNumber<Component<T>> || ...);
-
-template <class T>
-concept Integer = Number<T> && std::integral<Host<T>>;
 
 template <class... T>
 constexpr auto common_zero() {

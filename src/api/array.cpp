@@ -35,7 +35,7 @@ AnyArray::AnyArray(const AnyArray& other) noexcept { new (bytes_) runtime::Array
 AnyArray::AnyArray(AnyArray&& other) noexcept : AnyArray(std::move(other.held())) {}
 
 AnyArray& AnyArray::operator=(const AnyArray& other) noexcept {
-  held() = other.held();
+  if (this != &other) held() = other.held();
   return *this;
 }
 

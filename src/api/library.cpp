@@ -62,6 +62,8 @@ AnyArray softmax(const AnyArray& array, int axis) { return library::softmax(arra
 
 AnyArray matmul(const AnyArray& a, const AnyArray& b) { return library::matmul(a.get(), b.get()); }
 
+AnyArray convert(const AnyArray& array, Type type) { return library::convert(array.get(), type); }
+
 AnyArray transpose(const AnyArray& array) { return library::transpose(array.get()); }
 
 AnyArray histogram(const AnyArray& array, std::int64_t bins, double low, double high) {

@@ -129,8 +129,10 @@ TEST_P(Calls, AnErrorBelongsToItsResultAlone) {
 
 TEST_P(Calls, CellsReportDivisionByZeroAndStrayUpdates) {
   const cw::Kernel divide = [](Cell cell, cw::Int n) { return n % (cell.x - 5); };
+  const std::string line = std::to_string(__LINE__ - 1);
   EXPECT_THAT(divide({3}, 7).to_vector(), ElementsAre(2, 3, 1));
   EXPECT_ERROR(divide({9}, 7).wait(), "division by zero in cell x=5");
+  EXPECT_ERROR(divide({9}, 7).wait(), "calls_test.cpp:" + line + ": error");
 
   const cw::Kernel count = [](Cell cell, cw::Target<int> counts) { counts(cell.x).add(1); };
   EXPECT_ERROR(count({4}, Array<int>::zeros(3)).wait(), "out-of-bounds");

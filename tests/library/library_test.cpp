@@ -175,6 +175,11 @@ TEST_P(Library, Transposes) {
   }
 }
 
+TEST_P(Library, CastsBySaturating) {
+  EXPECT_THAT(cw::cast<std::uint8_t>(Array<float>{-3, 7.9F, 300, NAN}).to_vector(),
+              ElementsAre(0, 7, 255, 0));
+}
+
 TEST_P(Library, CountsIntoBins) {
   for (const int n : {0, 200'003}) {
     const auto values = numbers<int>(n, 1, -3, 12);
