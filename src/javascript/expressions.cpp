@@ -43,7 +43,7 @@ bool is_nullish(const Value& value) {
 }  // namespace
 
 Value Translator::expression(const Node& node) {
-  const Value value = reference(node);
+  Value value = reference(node);
   if (!compound_of(value, Form::view)) return value;
   const Visit visit(*this, node);
   return arrays_.settle(value, site(node, 1));

@@ -41,7 +41,8 @@ Arrays::Source Arrays::declare_table(Site family, std::size_t length,
                                      const std::vector<Value>& items,
                                      std::optional<Element> element) {
   Facts::LocalArray& known = facts_.local_arrays[family];
-  if ((local_elements_ += known.rows.size() * length) > 4 * limits::local_elements) {
+  local_elements_ += known.rows.size() * length;
+  if (local_elements_ > 4 * limits::local_elements) {
     refuse(fmt::format("the local arrays hold more than {} elements in all",
                        4 * limits::local_elements),
            "pass large data as an argument", ErrorCode::limit_exceeded);

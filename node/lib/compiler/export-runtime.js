@@ -124,7 +124,8 @@ function instantiate(settings, frozen, define, given) {
     if (data.length !== shape.reduce((count, size) => count * size)) {
       throw new Error('The rows of an array must all have the same length.');
     }
-    return new View({ data, shape, vectors }, []).settle();
+    const last = shape[shape.length - 1];
+    return new View({ data, shape, vectors: vectors && last >= 2 && last <= 4 }, []).settle();
   };
 
   /** @type {(fixed: any, supplied: any, types?: any) => any} */
