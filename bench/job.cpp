@@ -9,7 +9,6 @@
 #include <cstring>
 #include <limits>
 #include <new>
-#include <optional>
 
 namespace bench {
 namespace {
@@ -18,7 +17,6 @@ struct Registry {
   std::vector<Job> jobs;
   std::vector<Peer> peers;
   std::array<Limits (*)(), 2> measure_limits{};
-  std::array<std::optional<Limits>, 2> limits;
   double time_budget = 0.3;
 };
 
@@ -114,13 +112,7 @@ const std::vector<Peer>& all_peers() { return registry().peers; }
 
 Limits limits_of(Side side) {
   const auto measure = registry().measure_limits[static_cast<int>(side)];
-  std::optional<Limits>& limits = registry().limits[static_cast<int>(side)];
-  if (!limits) {
-    const double budget = std::exchange(registry().time_budget, 0.08);
-    limits = measure != nullptr ? measure() : Limits{};
-    registry().time_budget = budget;
-  }
-  return *limits;
+  return measure != nullptr ? measure() : Limits{};
 }
 
 }  // namespace bench

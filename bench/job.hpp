@@ -51,7 +51,7 @@ bool add_jobs(std::initializer_list<Job> jobs);
 
 const std::vector<Job>& all_jobs();
 const std::vector<Peer>& all_peers();
-/// Measured on first use; zeros if nothing knows how.
+/// Measures them, or gives zeros if nothing knows how.
 Limits limits_of(Side side);
 
 /// How long `least_seconds` keeps trying.

@@ -29,6 +29,9 @@ usage: cellwise_bench [options] [job...]     a job may be a pattern, such as 'ge
   --seconds=N        how long to repeat each measurement (0.3)
   --json=FILE        also writes the results there
   --list             names the jobs, sizes and spellings
+
+'limit' is the share of the measured speed of float32 arithmetic or of copying, whichever binds. Data
+that stays in a cache, and tensor cores, can pass 100%. 'peak' is what cellwise held on the device.
 )";
 
 struct Options {
@@ -99,6 +102,9 @@ std::vector<Row> rows_to_run(const Job& job, const Options& options) {
   return {{options.side(), options.size, rows.front().target}};
 }
 
+/// A library's idle threads spin for a while, and would slow whatever is timed next.
+void let_threads_rest() { std::this_thread::sleep_for(std::chrono::milliseconds(150)); }
+
 Timing time_and_check(const std::string& name, double (*measure)(const Problem&),
                       const Problem& problem, const Answer& answer) {
   std::memset(problem.out(), 0xff, problem.output.bytes());
@@ -127,8 +133,7 @@ std::vector<Timing> time_peers(const Job& job, const Row& row, const Options& op
     } catch (const std::exception& error) {
       fmt::print(stderr, "skipped {} on {}: {}\n", peer.name, job.name, error.what());
     }
-    // A peer's idle threads spin for a while, and would slow whatever is timed next.
-    if (row.side == Side::cpu) std::this_thread::sleep_for(std::chrono::milliseconds(120));
+    if (row.side == Side::cpu) let_threads_rest();
   }
   for (const OutsideTiming& outside : options.outside) {
     if (outside.job == job.name && outside.size == row.size) timings.push_back(outside.timing);
@@ -142,7 +147,8 @@ double least_possible_seconds(const Work& work, const Limits& limits) {
   return std::max(work.float_operations / limits.float_operations, work.bytes / limits.bytes);
 }
 
-void run_row(const Job& job, const Row& row, const Options& options, std::vector<Result>& results) {
+void run_row(const Job& job, const Row& row, const Options& options, const Limits& limits,
+             std::vector<Result>& results) {
   std::vector<Spelling> spellings = job.spellings;
   if (options.spelling.empty()) {
     spellings.resize(1);
@@ -165,10 +171,7 @@ void run_row(const Job& job, const Row& row, const Options& options, std::vector
       result.ours = {spelling.name, NAN, NAN, false};
     }
     result.peak_bytes = cellwise::runtime::memory_use(*options.device).peak;
-    if (options.peers != "none") {
-      result.share_of_limit =
-          least_possible_seconds(work, limits_of(row.side)) / result.ours.seconds;
-    }
+    result.share_of_limit = least_possible_seconds(work, limits) / result.ours.seconds;
     print_result(result);
     results.push_back(result);
   }
@@ -188,6 +191,10 @@ bool run(const Options& options) {
       fmt::format("{}: {}", options.device->name(), options.device->capabilities().model);
   if (!options.lists) print_heading(device);
 
+  let_threads_rest();
+  const Limits limits =
+      options.lists || options.peers == "none" ? Limits{} : limits_of(options.side());
+
   std::vector<Result> results;
   for (const std::string& pattern : options.jobs) {
     std::vector<Job> jobs = all_jobs();
@@ -198,7 +205,7 @@ bool run(const Options& options) {
         list(job, options);
         continue;
       }
-      for (const Row& row : rows_to_run(job, options)) run_row(job, row, options, results);
+      for (const Row& row : rows_to_run(job, options)) run_row(job, row, options, limits, results);
     }
   }
   if (!options.json.empty()) write_json(options.json, device, results);

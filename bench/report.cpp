@@ -10,7 +10,7 @@ namespace bench {
 namespace {
 
 constexpr std::string_view columns =
-    "{:<15} {:<14} {:<9} {:>9} {:>7}  {:<13} {:>9} {:>7} {:>6} {:>6} {:>6} {:>8}  {}\n";
+    "{:<15} {:<14} {:<9} {:>9} {:>7}  {:<19} {:>9} {:>7} {:>6} {:>6} {:>6} {:>8}  {}\n";
 
 double speedup(const Result& result) {
   const bool has_peer = !result.peers.empty() && result.peers.front().is_right;

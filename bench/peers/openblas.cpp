@@ -20,11 +20,14 @@ double multiply(const Problem& problem) {
   return least_seconds(work) / repeats;
 }
 
+// It falls back to slow kernels on a processor that it does not know, which its name then shows.
+const std::string name = std::string("OpenBLAS/") + openblas_get_corename();
+
 const bool added = add_peers({
-    {"product product-digits gemm-nn", "OpenBLAS", Side::cpu, multiply<false, false>},
-    {"gemm-nt", "OpenBLAS", Side::cpu, multiply<false, true>},
-    {"gemm-tn", "OpenBLAS", Side::cpu, multiply<true, false>},
-    {"gemm-tt", "OpenBLAS", Side::cpu, multiply<true, true>},
+    {"product product-digits gemm-nn", name, Side::cpu, multiply<false, false>},
+    {"gemm-nt", name, Side::cpu, multiply<false, true>},
+    {"gemm-tn", name, Side::cpu, multiply<true, false>},
+    {"gemm-tt", name, Side::cpu, multiply<true, true>},
 });
 
 }  // namespace

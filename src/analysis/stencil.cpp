@@ -104,7 +104,7 @@ class StencilFinder {
     const Facts facts = ranges_.during(load);
     const Shape& shape = step_[load.memory].shape;
     const auto indices = load.indices();
-    for (const auto [atom, coefficient] : offset->terms) {
+    for (const auto& [atom, coefficient] : offset->terms) {
       if (coefficient % components != 0) return false;
     }
     if (indices.size() >= 2 && shape[0] == size_[1] && shape[1] == size_[0]) {
@@ -138,7 +138,7 @@ class StencilFinder {
     const std::int64_t width = size_[0];
     const std::int64_t rows = size_[1] > 1 ? std::llround(double(cells) / double(width)) : 0;
     std::array<Affine, 2> place{Affine{cells - rows * width}, Affine{rows}};
-    for (const auto [atom, coefficient] : offset.terms) {
+    for (const auto& [atom, coefficient] : offset.terms) {
       const bool is_row = size_[1] > 1 && coefficient / components % width == 0;
       place[is_row ? 1 : 0].terms.push_back(
           {atom, coefficient / components / (is_row ? width : 1)});
@@ -149,7 +149,7 @@ class StencilFinder {
   /// Bounds on the form less the coordinate; `around` measures them on a circle. Ranges alone lose
   /// the link between the two where an index chooses among alternatives, so those are followed.
   Interval distance(const Affine& form, int axis, Facts facts, bool around, int depth = 6) const {
-    for (const auto [atom, coefficient] : form.terms) {
+    for (const auto& [atom, coefficient] : form.terms) {
       const Node* node = step_.definition(atom);
       if (node == nullptr || depth == 0) continue;
       const auto with = [&, atom = atom, factor = coefficient](int operand, Facts known) {

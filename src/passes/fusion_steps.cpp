@@ -61,7 +61,7 @@ std::optional<Placement> placement_of(const plan::Plan& chain, const Function& s
   if (!offset) return std::nullopt;
   const int slot = step[access.memory].slot;
   Placement placement{chain.storage_of(slot), chain.buffers[slot].offset + offset->constant};
-  for (const auto [atom, coefficient] : offset->terms) {
+  for (const auto& [atom, coefficient] : offset->terms) {
     const Node* cell = step.definition(atom, Op::cell);
     if (cell == nullptr) return std::nullopt;
     if ((*step.domain)[cell->immediate] > 1) placement.steps[cell->immediate] += coefficient;

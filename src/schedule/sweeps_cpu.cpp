@@ -199,7 +199,7 @@ class BandEmitter {
     const auto visit = [&](Expr column, Expr lane, bool is_inside) {
       std::map<SweptCell::Offset, Expr> before;
       for (int j = 0; j < rows; ++j) {
-        for (const auto [plane, dx, dy] : cell_.offsets) {
+        for (const auto& [plane, dx, dy] : cell_.offsets) {
           Expr& value = before[{plane, dx, j + dy}];
           if (!value.defined()) value = b_.load(rings_[plane], {from[j + dy] + column + dx});
         }

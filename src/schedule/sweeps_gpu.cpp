@@ -41,11 +41,11 @@ std::vector<Import> imports_of(const SweptCell& cell, Pair block) {
   std::set<Offset> needed;
   for (int j = 0; j < block[1]; ++j) {
     for (int i = 0; i < block[0]; ++i) {
-      for (const auto [plane, dx, dy] : cell.offsets) needed.insert({plane, i + dx, j + dy});
+      for (const auto& [plane, dx, dy] : cell.offsets) needed.insert({plane, i + dx, j + dy});
     }
   }
   std::vector<Import> imports;
-  for (const auto [plane, i, j] : needed) {
+  for (const auto& [plane, i, j] : needed) {
     const Pair away{floor_div(i, block[0]), floor_div(j, block[1])};
     if (away == Pair{}) continue;
     imports.push_back(

@@ -40,7 +40,7 @@ TEST_P(Sweeps, TilesJacobiAtAnySizeAndCount) {
     finish_if(on_edge(c), u(c.y, c.x));
     return weight * (around(c, u) + q(c.y, c.x));
   };
-  for (const auto [rows, cols, sweeps] : {std::array{16, 17, 3}, {301, 523, 37}, {40, 9001, 20}}) {
+  for (const auto& [rows, cols, sweeps] : {std::array{16, 17, 3}, {301, 523, 37}, {40, 9001, 20}}) {
     const Grid q = noise_grid(rows, cols, 1);
     expect_tiled(noise_grid(rows, cols), sweeps,
                  [&](const Grid& u) { return jacobi(u.shape(), u, q, 0.249F); });
