@@ -174,9 +174,11 @@ class Speller {
     switch (op_) {
       case Op::div: return unit_.has_ptx() ? unit_.define_instruction("div.full.f32", 2) : "";
       case Op::sqrt:
+        return unit_.has_ptx() ? unit_.define_instruction("sqrt.approx.f32", 1) : "native_sqrt";
       case Op::rsqrt:
-        if (!unit_.has_ptx()) return fmt::format("native_{}", ir::name_of(op_));
-        return unit_.define_instruction(fmt::format("{}.approx.f32", ir::name_of(op_)), 1);
+        // Like a CPU's estimate, it takes a denormal for zero.
+        return unit_.has_ptx() ? unit_.define_instruction("rsqrt.approx.ftz.f32", 1)
+                               : "native_rsqrt";
       case Op::exp:
       case Op::log:
       case Op::log2:
