@@ -71,6 +71,12 @@ void schedule_gpu_contraction(Context& context) {
     // The tiles then only stand in for unfit data, and must leave the same parts.
     if (on_tensor_cores) tiled = best_tiles(context, terms, tensor.part_length);
   }
+  if (device.shares_code) {
+    // Tilings with equal teams give equal results, so one of them can serve every shape.
+    for (const Tiling& other : tilings_for(device, terms)) {
+      if (other.teams == tiled.tiling.teams && other.cells() >= 8) tiled.tiling = other;
+    }
+  }
   const std::optional<Tiling> tiling = fit_slabs(device, terms, tiled.tiling);
   if (!tiling) return schedule_map(context);
 

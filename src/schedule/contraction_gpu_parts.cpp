@@ -108,7 +108,6 @@ double merge_cycles(const plan::Capabilities& device, const ContractionTerms& te
 }
 
 Expr clamped(Expr start, int step, int run, std::int64_t size) {
-  if (size % run != 0) run = 1;
   return ir::minimum(start + step / run * run, size - run) + step % run;
 }
 

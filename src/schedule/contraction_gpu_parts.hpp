@@ -30,9 +30,13 @@ class ContractionParts {
     return count == 1 ? terms_.initial(cell) : terms_.identity(cell);
   }
 
+  /// Whether the code may count on the size being a multiple of the unit.
+  bool divides(std::int64_t unit, std::int64_t size) const {
+    return unit == 1 || (size % unit == 0 && !context_.device.shares_code);
+  }
   /// Whether a thread should deliver this many neighbouring cells. If they could not be stored at
   /// once, it is much faster for neighbouring threads to have them.
-  bool has_aligned_runs(int width) const { return terms_.columns % width == 0; }
+  bool has_aligned_runs(int width) const { return divides(width, terms_.columns); }
 
   /// Hands over the results of cells that lie `spacing` apart in a row, dropping any past an edge.
   void deliver(ir::Expr part, const ContractionTerms::Cell& first, int spacing,
@@ -56,8 +60,8 @@ inline constexpr double cache_bytes_per_cycle = 36;
 double merge_cycles(const plan::Capabilities& device, const ContractionTerms& terms,
                     std::int64_t length);
 
-/// `start + step`, or a place below `size` if that is not. `start` is a multiple of `run`; where
-/// the size is too, the places of a run stay neighbours, so that one access can fetch them.
+/// `start + step`, or a place below `size` if that is not. `start` and `size` are multiples of
+/// `run`, whose places stay neighbours, so that one access can fetch them.
 ir::Expr clamped(ir::Expr start, int step, int run, std::int64_t size);
 
 }  // namespace cellwise::schedule

@@ -60,7 +60,7 @@ class TileProgram {
               next.begin());
           return next;
         });
-    if (terms_.form.depth % tiling_.depth == 0 &&
+    if (parts_.divides(tiling_.depth, terms_.form.depth) &&
         (parts_.count == 1 || parts_.length % tiling_.depth == 0)) {
       return deliver(results_in(most));
     }
@@ -126,7 +126,8 @@ class TileProgram {
     source.slabs = b_.shared(operand.type, {2, tiling_.depth, lines + Tiling::padding});
     const bool along = operand.runs_along_depth;
     const int longest = std::min({4, 16 / byte_size(operand.type), along ? tiling_.depth : lines});
-    source.run_length = (along ? terms_.form.depth : side.size) % longest == 0 ? longest : 1;
+    source.run_length =
+        parts_.divides(longest, along ? terms_.form.depth : side.size) ? longest : 1;
     const int count = lines * tiling_.depth / source.run_length;
     // Across the depth a warp spans few rounds, or its stores would crowd into the same banks.
     const int abreast = along ? std::min(tiling_.depth, source.run_length == 1 ? 8 : 16) : lines;

@@ -28,7 +28,8 @@ struct Tiling {
   int threads() const { return team_threads() * teams; }
 };
 
-/// Those that the device and the loop allow, if there is one operand a side.
+/// Those that the device and the loop allow, if there is one operand a side. Among those with equal
+/// teams, the smaller come later.
 std::vector<Tiling> tilings_for(const plan::Capabilities& device, const ContractionTerms& terms);
 
 /// An estimate, for parts of this length.

@@ -132,6 +132,7 @@ class TensorProduct {
     const Expr lane = b.thread() % tp::lines;
     const Expr line = along ? lane / turns : lane;
     const Expr chunk = b.thread() / tp::lines * turns + (along ? lane % turns : b.index(0));
+    const int run = along && parts_.divides(4, terms_.form.depth) ? 4 : 1;
     const int line_step = along ? tp::lines / turns : 0;
     const int chunk_step = along ? 0 : 1;
 
@@ -143,7 +144,7 @@ class TensorProduct {
                                       operand.lines - 1);
       for (int i = 0; i < tp::chunk; ++i) {
         const Expr value = terms_.operand(operand, panel / batch_panels, source,
-                                          clamped(start, i, along ? 4 : 1, terms_.form.depth));
+                                          clamped(start, i, run, terms_.form.depth));
         found.push_back(b.select(start + i < terms_.form.depth, value, b.constant(Type::f32, 0)));
       }
     }
@@ -232,8 +233,9 @@ class TensorProduct {
     const Expr x = mine.column * tp::lines + (given[2].to(Type::i64) & column_bits);
     std::vector<Exprs> results;
     for (int i = 0; i < 4; ++i) {
-      const ContractionTerms::Cell cell{clamped(x, i * spacing(), 4, terms_.columns),
-                                        ir::minimum(y, terms_.rows - 1), mine.batch};
+      const ContractionTerms::Cell cell{
+          clamped(x, i * spacing(), spacing() == 1 ? 4 : 1, terms_.columns),
+          ir::minimum(y, terms_.rows - 1), mine.batch};
       const Exprs sum{given[3 + i]};
       results.push_back(parts_.count > 1 ? sum : terms_.merge(cell, terms_.initial(cell), sum));
     }
