@@ -21,6 +21,7 @@ namespace {
 using passes::ScalarUse;
 
 constexpr std::size_t most_variants = 128;
+constexpr int variants_before_stream = 8;
 constexpr std::size_t most_nodes = 500'000;
 constexpr int most_depth = 1000;
 /// After this many exact values of a scalar, plans serve a range of them.
@@ -113,24 +114,36 @@ plan::Plan plan_for(const Definition& definition, const device::Device& device,
   return passes::make_plan(definition.function, signature, device.capabilities());
 }
 
+std::int64_t runs_before_tuning(const device::Device& device, double work) {
+  constexpr double most_runs = 100;
+  const Speeds& speeds = speeds_of(device.capabilities());
+  const double seconds = speeds.launch_seconds + work / speeds.operations_per_second;
+  return static_cast<std::int64_t>(std::min(speeds.compile_seconds / seconds, most_runs));
+}
+
 std::atomic<std::uint64_t> variants_made = 0;
 
 }  // namespace
 
-Variant::Variant(const Definition& definition, device::Device& device, plan::Signature signature)
+Variant::Variant(const Definition& definition, device::Device& device, plan::Signature signature,
+                 bool in_stream)
     : id(++variants_made),
       device(device),
       signature(std::move(signature)),
       results(results_of(definition, this->signature)),
       plan(plan_for(definition, device, this->signature)),
-      work(work_of(plan)) {}
+      work(work_of(plan)),
+      shared_runs_(in_stream ? runs_before_tuning(device, work) : 0) {}
 
 Routine& Variant::routine() {
-  if (!scheduled_) {
-    const std::lock_guard lock(scheduling_);
-    if (!routine_) routine_ = std::make_unique<Routine>(plan, device);
-    scheduled_ = true;
+  if (scheduled_) return *routine_;
+  const std::lock_guard lock(scheduling_);
+  if (shared_runs_ > 0 && !shared_routine_) {
+    shared_routine_ = std::make_unique<Routine>(plan, device, true);
   }
+  if (shared_routine_ && shared_routine_->runs() < shared_runs_) return *shared_routine_;
+  if (!routine_) routine_ = std::make_unique<Routine>(plan, device);
+  scheduled_ = true;
   return *routine_;
 }
 
@@ -228,7 +241,10 @@ std::shared_ptr<Variant> Definition::find_or_plan(const Request& request) {
   auto found = std::ranges::find_if(variants_, fits);
   if (found == variants_.end()) {
     check(request);
-    auto made = std::make_shared<Variant>(*this, *request.device, signature_for(request));
+    const auto earlier = std::ranges::count_if(
+        variants_, [&](const auto& variant) { return &variant->device == request.device; });
+    auto made = std::make_shared<Variant>(*this, *request.device, signature_for(request),
+                                          earlier >= variants_before_stream);
     if (variants_.size() < most_variants) variants_.emplace_back();
     found = std::prev(variants_.end());
     evicted = std::exchange(*found, std::move(made));

@@ -26,9 +26,12 @@ struct Destination {
 /// A kernel, planned for one device and for every call that meets one signature.
 class Variant {
  public:
-  Variant(const Definition& definition, device::Device& device, plan::Signature signature);
+  /// `in_stream` says that the kernel has met many other signatures.
+  Variant(const Definition& definition, device::Device& device, plan::Signature signature,
+          bool in_stream = false);
 
-  /// Scheduled on first use.
+  /// Scheduled on first use. In a stream it is at first one whose code other shapes share, until it
+  /// has run often or long enough to deserve its own. Both give the same bits.
   Routine& routine();
   /// Whether its results cost little more to compute again than to store and load.
   bool is_cheap() const;
@@ -41,7 +44,9 @@ class Variant {
   const double work;
 
  private:
+  const std::int64_t shared_runs_;
   std::mutex scheduling_;
+  std::unique_ptr<Routine> shared_routine_;
   std::unique_ptr<Routine> routine_;
   std::atomic<bool> scheduled_ = false;
 };

@@ -35,6 +35,11 @@ bool may_report_error(const ir::Function& program, const std::vector<plan::Buffe
   });
 }
 
+plan::Capabilities with_sharing(plan::Capabilities capabilities, bool shares_code) {
+  capabilities.shares_code = shares_code;
+  return capabilities;
+}
+
 }  // namespace
 
 /// The addresses and scalars of one launch.
@@ -68,9 +73,9 @@ class Routine::Arguments {
   const device::Launch launch;
 };
 
-Routine::Routine(const plan::Plan& plan, device::Device& device)
+Routine::Routine(const plan::Plan& plan, device::Device& device, bool shares_code)
     : device_(device),
-      schedule_(schedule::make_schedule(plan, device.capabilities())),
+      schedule_(schedule::make_schedule(plan, with_sharing(device.capabilities(), shares_code))),
       stop_slot_(plan.stop.value_or(-1)),
       stages_(schedule_.programs.size()) {
   const std::vector<int> blocks = assign_scratch();
@@ -196,6 +201,7 @@ void Routine::run(std::span<const Bindings> rounds, Address status) {
     scratch[block] = blocks[block]->at();
   }
 
+  runs_.store(runs() + 1, std::memory_order_relaxed);
   const std::size_t launches = rounds.size() * stages_.size();
   count(Counter::launches, static_cast<std::int64_t>(launches));
   if (launches >= fewest_launches_to_record && !is_host(device_) && !is_profiling()) {

@@ -22,7 +22,8 @@ struct Bindings {
 /// A plan, scheduled for a device. It compiles on first use, and any thread may run it.
 class Routine {
  public:
-  Routine(const plan::Plan& plan, device::Device& device);
+  /// See Capabilities::shares_code.
+  Routine(const plan::Plan& plan, device::Device& device, bool shares_code = false);
 
   device::Device& device() const { return device_; }
   const std::vector<ir::Function>& programs() const { return schedule_.programs; }
@@ -30,6 +31,7 @@ class Routine {
   const std::vector<int>& status_slots() const { return status_slots_; }
   /// Whether a status may report an error, rather than only notices.
   bool can_fail() const { return can_fail_; }
+  std::int64_t runs() const { return runs_.load(std::memory_order_relaxed); }
   /// As Plan::stop, for a plan that has one.
   int stop_slot() const { return stop_slot_; }
   /// The memory that a run takes besides its external buffers.
@@ -81,6 +83,7 @@ class Routine {
   bool can_fail_ = false;
   std::vector<std::int64_t> scratch_sizes_;
   std::vector<Stage> stages_;
+  std::atomic<std::int64_t> runs_ = 0;
   LruCache<Replay> replays_{16};
 };
 
