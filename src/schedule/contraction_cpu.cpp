@@ -18,6 +18,7 @@
 #include "schedule/contraction_cpu_blocking.hpp"
 #include "schedule/contraction_cpu_extremum.hpp"
 #include "schedule/contraction_cpu_pack.hpp"
+#include "schedule/map.hpp"
 
 namespace cellwise::schedule {
 namespace {
@@ -380,6 +381,8 @@ class Task {
 
 void schedule_cpu_contraction(Context& context) {
   const ContractionTerms terms(context.function);
+  // Tiles keep the written order too, but an extremum's may prefer the other zero.
+  if (context.device.shares_code && !Extremum::of(terms)) return schedule_map(context);
   const CpuBlocking blocking = cpu_blocking(terms, context.device);
   const std::int64_t tasks = ceil_div(terms.columns, blocking.columns) *
                              ceil_div(terms.rows, blocking.rows) * terms.batches;
