@@ -77,6 +77,7 @@ ir::Header header_of(const Settings& settings, Location location) {
 struct AnyKernel::State {
   State(trace::Trace trace, trace::Recording recorded, const Settings& settings, Location location)
       : trace(std::move(trace)),
+        fingerprint(this->trace ? trace::fingerprint_of(this->trace) : 0),
         recording(std::move(recorded)),
         location(location),
         result_sizes(result_sizes_of(recording)),
@@ -84,10 +85,13 @@ struct AnyKernel::State {
 
   /// A function with no captures can still read a global variable, which may have changed.
   void check_host_values() const {
-    if (trace) trace::check_unchanged(recording, trace, location);
+    if (trace && trace::fingerprint_of(trace) != fingerprint) {
+      trace::check_unchanged(recording, trace, location);
+    }
   }
 
   trace::Trace trace;  ///< Empty if host values are baked in.
+  std::uint64_t fingerprint;
   trace::Recording recording;
   Location location;
   std::vector<ResultSize> result_sizes;
@@ -101,6 +105,7 @@ AnyKernel::AnyKernel(const std::function<void()>& trace, bool is_baked, const Se
       device_(settings.device) {}
 
 AnyKernel AnyKernel::with(const Settings& settings) const {
+  state_->check_host_values();
   AnyKernel kernel = on(settings.device);
   kernel.state_ =
       std::make_shared<State>(state_->trace, state_->recording, settings, state_->location);

@@ -2,7 +2,6 @@
 // goes. So a host variable that changes in such a body would give a wrong kernel. To catch it, the
 // function is run again with loop bodies repeated, and with bodies left out, and must record the
 // same each time.
-// Every call of the kernel makes one more plain run, so following a recording must be cheap.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,6 +23,19 @@ constexpr int max_skipping_runs = 32;
 
 bool is_loop(Action action) { return action == Action::range || action == Action::forever; }
 bool has_body(Action action) { return action >= Action::if_ && action <= Action::forever; }
+
+/// Sends this thread's instructions to a fingerprint, or with none, to its recorder.
+class Diversion {
+ public:
+  explicit Diversion(detail::Fingerprint* print)
+      : outer_(std::exchange(detail::fingerprint, print)) {}
+  Diversion(const Diversion&) = delete;
+  Diversion& operator=(const Diversion&) = delete;
+  ~Diversion() { detail::fingerprint = outer_; }
+
+ private:
+  detail::Fingerprint* outer_;
+};
 
 /// How a checking run differs from the first.
 struct Variation {
@@ -54,6 +66,7 @@ class Recorder {
   }
 
   void run(const Trace& trace) {
+    const Diversion none(nullptr);
     trace();
     refuse_if_abandoned();
     if (next_ != recording_.size()) refuse_difference();
@@ -142,8 +155,8 @@ class Recorder {
     return same;
   }
 
-  [[gnu::noinline]] void write(Action action, Type type, Handles operands, std::int64_t immediate,
-                               Location location) {
+  void write(Action action, Type type, Handles operands, std::int64_t immediate,
+             Location location) {
     Recording& recording = *written_;
     if (recording.size() == max_instructions) {
       throw Error(ErrorCode::limit_exceeded,
@@ -256,24 +269,38 @@ void check_unchanged(const Recording& recording, const Trace& trace, Location lo
   Recorder(recording, {}, location).run(trace);
 }
 
+std::uint64_t fingerprint_of(const Trace& trace) {
+  detail::Fingerprint print;
+  const Diversion diversion(&print);
+  trace();
+  return print.hash;
+}
+
 }  // namespace cellwise::trace
 
 namespace cellwise::detail {
 
 using trace::Recorder;
 
-Handle record(Action action, Type type, Handles operands, std::int64_t immediate,
-              Location location) {
+constinit thread_local Fingerprint* fingerprint = nullptr;
+
+Handle record_in_full(Action action, Type type, Handles operands, std::int64_t immediate,
+                      Location location) {
   return Recorder::current(location).add(action, type, operands, immediate, location);
 }
 
 Body::Body(Action action, Handles operands, Location location)
     : statement_(record(action, Type::boolean, operands, 0, location)),
-      is_open_(Recorder::current().enter(statement_.position)) {}
+      is_open_(fingerprint != nullptr || Recorder::current().enter(statement_.position)) {}
 
-void Body::close() { is_open_ = Recorder::current().leave(); }
+void Body::close() {
+  if (fingerprint != nullptr) fingerprint->add(statement_.position);
+  is_open_ = fingerprint == nullptr && Recorder::current().leave();
+}
 
-void Body::abandon() const noexcept { Recorder::abandon(statement_.position); }
+void Body::abandon() const noexcept {
+  if (fingerprint == nullptr) Recorder::abandon(statement_.position);
+}
 
 void refuse_axis(int axis, int rank, Location location) {
   throw Error(ErrorCode::bad_argument,

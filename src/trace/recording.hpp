@@ -44,6 +44,9 @@ Recording record(const Trace& trace, Location location);
 /// Runs `trace` once more, and throws if it no longer gives the recording.
 void check_unchanged(const Recording& recording, const Trace& trace, Location location);
 
+/// Runs `trace` at the least cost, and gives a hash of what it would record.
+std::uint64_t fingerprint_of(const Trace& trace);
+
 /// The source function of a kernel.
 ir::Function lower(const Recording& recording, ir::Header header);
 

@@ -185,7 +185,9 @@ TEST(Traps, AGlobalThatChangesIsNoticed) {
   global_step = 5;
   EXPECT_ERROR((void)kernel({3}), "host value that has changed");
   EXPECT_ERROR((void)kernel({3}), "host value that has changed");
+  EXPECT_ERROR((void)kernel.with({}), "host value that has changed");
   global_step = 2;
+  EXPECT_THAT(kernel({3}).to_vector(), ElementsAre(0, 2, 4));
 }
 
 TEST(Traps, FinishingEarlyMustGiveEveryResult) {

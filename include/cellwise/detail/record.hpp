@@ -2,6 +2,7 @@
 // recording, and throws if there is none.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <initializer_list>
 #include <source_location>
@@ -67,8 +68,30 @@ enum class Action : std::uint8_t {
   finish_if,    ///< (condition) follows the `if_` that gives the results.
 };
 
-Handle record(Action action, Type type, Handles operands = {}, std::int64_t immediate = 0,
-              Location location = {});
+/// A running hash of instructions. Each call of a kernel takes one, to learn cheaply whether its
+/// function still records the same.
+struct Fingerprint {
+  std::uint64_t hash = 0;
+  std::uint32_t count = 0;
+
+  /// One to one in `hash` and in `word`, so a single changed word always shows.
+  void add(std::uint64_t word) { hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15U, 29); }
+};
+/// While it is set, instructions go to it alone.
+extern constinit thread_local Fingerprint* fingerprint;
+
+Handle record_in_full(Action action, Type type, Handles operands, std::int64_t immediate,
+                      Location location);
+
+inline Handle record(Action action, Type type, Handles operands = {}, std::int64_t immediate = 0,
+                     Location location = {}) {
+  Fingerprint* const print = fingerprint;
+  if (print == nullptr) return record_in_full(action, type, operands, immediate, location);
+  auto word = static_cast<std::uint64_t>(action) << 8 | static_cast<std::uint64_t>(type);
+  for (const Handle operand : operands) word = word * 0x100000001b3U + operand.position;
+  print->add(word + static_cast<std::uint64_t>(immediate) * 0xd6e8feb86659fd93U);
+  return {print->count++, 0};
+}
 
 /// The body of a branch or a loop. To expose host code that depends on how often it runs, the
 /// recorder may ask for it twice or not at all:
