@@ -21,3 +21,11 @@ foreach(folder IN LISTS folders)
                          ENVIRONMENT CELLWISE_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
   endif()
 endforeach()
+
+# Masks and gathers differ between instruction sets, so a machine with AVX-512 tests AVX2 as well.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  foreach(folder backend contraction)
+    add_test(NAME ${folder}_avx2 COMMAND test_${folder} --gtest_brief=1 --gtest_filter=*/cpu:Cpu*)
+    set_tests_properties(${folder}_avx2 PROPERTIES ENVIRONMENT CELLWISE_CPU_ISA=avx2)
+  endforeach()
+endif()
