@@ -64,6 +64,7 @@ Description describe(cl_device_id device) {
   limits.kind = plan::DeviceKind::opencl;
   limits.model = text(device, CL_DEVICE_NAME);
   limits.is_emulated = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+  description.target.is_emulated = limits.is_emulated;
   limits.max_threads = static_cast<int>(std::bit_floor(
       std::min({property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
                 property<std::array<std::size_t, 3>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)[0],

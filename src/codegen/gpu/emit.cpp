@@ -297,12 +297,21 @@ class Emitter {
       block(head, [&] {
         region(id);
         assign(node.results, program_[id].yields);
+        if (unit_.target.is_emulated) join_paths(id);
       });
     };
     arm(fmt::format("if ({})", name(node.operands[0])), node.regions[0]);
     if (!node.results.empty() || !program_[node.regions[1]].nodes.empty()) {
       arm("else", node.regions[1]);
     }
+  }
+
+  /// PoCL copies the code after an arm with a barrier once for each edge out of the arm, and sends
+  /// all threads down the first one's edge. A statement that it cannot move leaves only one edge.
+  void join_paths(ir::RegionId arm) {
+    bool has_barrier = false;
+    program_.walk(arm, [&](const Node& node) { has_barrier |= node.op == Op::barrier; });
+    if (has_barrier) line(R"(__asm__ volatile("/* {} */");)", at(arm));
   }
 
   /// The loop's results hold the carried values from round to round.

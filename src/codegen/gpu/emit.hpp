@@ -21,6 +21,7 @@ struct Target {
   bool denormals = true;       ///< Of float32.
   bool exact_division = true;  ///< Float32 division and square root are correctly rounded.
   bool atomics64 = true;
+  bool is_emulated = false;  ///< As in Capabilities.
 };
 
 inline constexpr const char* entry_name = "cellwise_kernel";
