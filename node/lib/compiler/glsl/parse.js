@@ -24,7 +24,7 @@ async function parseHere(source) {
     if (text.includes('#')) {
       text = (await import('@shaderfrog/glsl-parser/preprocessor/index.js')).preprocess(text);
     }
-    const { parse } = await import('@shaderfrog/glsl-parser');
+    const { parse } = await import('@shaderfrog/glsl-parser/index.js');
     return { text, declarations: parse(text, { quiet: true, includeLocation: true }).program };
   } catch (error) {
     const { message, location } = /** @type {any} */ (error);
