@@ -316,6 +316,14 @@ Accumulation prove_accumulation(const ir::Function& function, const Node& loop) 
   return Prover(function, loop).prove();
 }
 
+bool rounds_commute(const ir::Function& function, const Node& loop) {
+  const Accumulation proof = prove_accumulation(function, loop);
+  return proof.is_proved() && std::ranges::all_of(proof.accumulators, [&](const Accumulator& rule) {
+           return rule.kind == Kind::combined ||
+                  (rule.kind == Kind::best && function.math != Math::strict);
+         });
+}
+
 Scalar identity_of(Op op, Type type) {
   switch (op) {
     case Op::add: return Scalar::of(-0.0).to(type);

@@ -36,6 +36,9 @@ struct Accumulation {
 /// that the function's rules forbid.
 Accumulation prove_accumulation(const ir::Function& function, const ir::Node& loop);
 
+/// Whether the loop's rounds may simply run in any order.
+bool rounds_commute(const ir::Function& function, const ir::Node& loop);
+
 /// The value that `op` combines with any other to give that other.
 Scalar identity_of(ir::Op op, Type type);
 

@@ -24,11 +24,13 @@ std::int64_t stride_of(const Affine& offset, auto is_the_atom, auto moves_with_i
       return far_stride;
     }
   }
-  return std::min(std::abs(stride), far_stride);
+  return std::clamp(stride, -far_stride, far_stride);
 }
 
 /// An element that all threads read is fetched once.
-double cost_of(std::int64_t stride) { return stride == 0 ? 0.25 : static_cast<double>(stride); }
+double cost_of(std::int64_t stride) {
+  return stride == 0 ? 0.25 : static_cast<double>(std::abs(stride));
+}
 
 }  // namespace
 
@@ -66,10 +68,25 @@ std::int64_t Loops::most_rounds(const Node& loop) const {
   return static_cast<std::int64_t>(std::clamp(ranges[loop.operands[0]].high, 0.0, exact_limit));
 }
 
+std::int64_t Loops::likely_rounds(const Node& loop) const {
+  constexpr std::int64_t plausible = 1 << 24;
+  const std::int64_t most = most_rounds(loop);
+  if (most < plausible || step.constant(loop.operands[0]) || moving_count(loop)) return most;
+  std::int64_t elements = 0;
+  step.walk(loop.regions[0], [&](const Node& node) {
+    if (node.op == Op::load && variation.with_index(node.result(), loop)) {
+      elements = std::max(elements, step[node.memory].shape.count());
+    }
+  });
+  // Cells with counts of their own probably divide the array among them.
+  const bool is_own = variation[loop.operands[0]].with_cell();
+  return elements == 0 ? 1024 : (elements - 1) / (is_own ? ir::count(*step.domain) : 1) + 1;
+}
+
 double Loops::work(const Node& loop) const {
   auto round = static_cast<double>(step[loop.regions[0]].nodes.size() + 1);
   for (const Node* inner : loops_in(step, loop.regions[0])) round += work(*inner);
-  return round * static_cast<double>(most_rounds(loop));
+  return round * static_cast<double>(likely_rounds(loop));
 }
 
 Varies Loops::varies(std::span<const ValueId> values) const {
@@ -80,12 +97,14 @@ Varies Loops::varies(std::span<const ValueId> values) const {
 
 ReadCosts Loops::read_costs(const Node& loop) const {
   ReadCosts costs;
+  int direction = 0;
   step.walk(loop.regions[0], [&](const Node& node) {
     if (node.op != Op::load) return;
     Affine offset = ranges.offset(node).value_or(Affine::of(node.result()));
     const std::int64_t by_round = stride_of(
         offset, [&](ValueId atom) { return atom == index_of(step, loop); },
         [&](ValueId atom) { return variation.with_loop(atom, loop); });
+    direction += static_cast<int>(std::clamp<std::int64_t>(by_round, -1, 1));
     costs.along_loop += cost_of(by_round);
     for (int axis = 0; axis < 3; ++axis) {
       const auto is_coordinate = [&](ValueId atom) {
@@ -96,10 +115,12 @@ ReadCosts Loops::read_costs(const Node& loop) const {
           offset, is_coordinate, [&](ValueId atom) { return variation[atom].with_axis(axis); });
       costs.along_axis[axis] += cost_of(by_cell);
       if (axis > 0) continue;
-      costs.walks_columns |= by_cell > 0 && by_cell < far_stride && by_round == far_stride;
-      costs.has_common_reads |= by_cell == 0 && by_round > 0;
+      costs.walks_columns |=
+          by_cell != 0 && std::abs(by_cell) < far_stride && std::abs(by_round) == far_stride;
+      costs.has_common_reads |= by_cell == 0 && by_round != 0;
     }
   });
+  costs.runs_backward = direction < 0;
   return costs;
 }
 

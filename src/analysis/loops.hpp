@@ -35,6 +35,8 @@ struct ReadCosts {
   bool walks_columns = false;
   /// Some read moves with the rounds but not with x.
   bool has_common_reads = false;
+  /// More reads move down through memory than up.
+  bool runs_backward = false;
 };
 
 class Loops {
@@ -44,6 +46,8 @@ class Loops {
 
   /// An upper bound on the count.
   std::int64_t most_rounds(const ir::Node& loop) const;
+  /// The same, unless data decides the count: then a guess from the sizes of what the loop reads.
+  std::int64_t likely_rounds(const ir::Node& loop) const;
   /// Roughly how many operations one run of the loop takes.
   double work(const ir::Node& loop) const;
   Varies varies(std::span<const ir::ValueId> values) const;

@@ -17,17 +17,22 @@
 #include "analysis/accumulation.hpp"
 #include "analysis/contraction.hpp"
 #include "analysis/scatter.hpp"
+#include "analysis/sharing.hpp"
 #include "passes/axes.hpp"
 #include "passes/merges.hpp"
 #include "passes/outline.hpp"
+#include "passes/pass.hpp"
 #include "passes/pipeline.hpp"
+#include "passes/searches.hpp"
 #include "passes/teams.hpp"
 #include "passes/trim_loops.hpp"
+#include "passes/unguard_loops.hpp"
 
 namespace cellwise::passes {
 namespace {
 
 using analysis::Loops;
+using analysis::sharers;
 using analysis::Varies;
 using ir::Function;
 using ir::Node;
@@ -46,13 +51,6 @@ struct Finding {
   std::optional<plan::Pattern> pattern;  ///< None for a shared loop.
   Order order{0, 1, 2};
 };
-
-/// How many cells have the same value, if it varies only so.
-std::int64_t sharers(const ir::Cells& cells, Varies varies) {
-  std::int64_t count = 1;
-  for (int axis = 0; axis < 3; ++axis) count *= varies.with_axis(axis) ? 1 : cells[axis];
-  return count;
-}
 
 bool is_worth_sharing(const Loops& loops, const Node& loop, Varies varies, double runs = 1) {
   const ir::Cells& cells = *loops.step.domain;
@@ -97,6 +95,13 @@ std::optional<Function> with_common_start(const Loops& loops, const Node& loop) 
   return regrouped;
 }
 
+/// Memory is read fastest from low addresses to high.
+bool is_better_reversed(const Loops& loops, const Node& loop) {
+  return loop.is_regroupable_loop() && loops.step.constant(loop.operands[0]) &&
+         loops.read_costs(loop).runs_backward && analysis::rounds_commute(loops.step, loop) &&
+         analysis::loops_in(loops.step, loop.regions[0]).empty();
+}
+
 class Finder {
  public:
   Finder(plan::Plan& plan, const plan::Capabilities& device, const Function& step)
@@ -112,6 +117,7 @@ class Finder {
     std::vector<Finding> findings;
     for (const Node* loop : analysis::loops_in(step)) {
       if (loops.most_rounds(*loop) < 2) continue;
+      if (is_better_reversed(loops, *loop)) return place(tidy(detach_initial(step, *loop, true)));
       if (is_shared(loops, *loop)) {
         findings.push_back({loop, {}});
       } else if (const auto regrouped = with_common_start(loops, *loop)) {
@@ -122,11 +128,14 @@ class Finder {
         findings.push_back(*finding);
       }
     }
-    if (findings.empty()) return add_step(step, {}, map_or_scatter(step));
+    if (findings.empty()) {
+      const auto values = analysis::costly_shared_values(step, loops.variation);
+      return values.empty() ? add_step(step, {}, map_or_scatter(step)) : move_out(loops, values);
+    }
     if (const auto rows = as_rows(loops, findings)) return add_step(step, findings, *rows);
     const Finding& first = findings.front();
     if (first.pattern && findings.size() == 1) return add_step(step, findings, *first.pattern);
-    move_out(loops, *first.loop);
+    move_out(loops, first.loop->results);
   }
 
  private:
@@ -138,20 +147,14 @@ class Finder {
     if (const auto order = contraction_order(loops, loop)) {
       return Finding{&loop, plan::Contraction{}, *order};
     }
-    if (loops.moving_count(loop)) {
-      explain_missed_scan(loops, loop);
+    if (loops.moving_count(loop)) explain_missed_scan(loops, loop);
+    if (loops.likely_rounds(loop) < least_rounds) return {};
+    if (!loop.is_regroupable_loop()) {
+      if (!loops.moving_count(loop)) explain_written_order(loops.step, loop, "reduction");
       return {};
     }
-    if (loops.most_rounds(loop) < 2 * least_rounds) return {};
     const auto reduction = reduction_for(loops, loop, device_);
-    const bool is_counted = loops.step.integer(loop.operands[0]).has_value();
-    if (reduction && is_counted && loop.is_regroupable_loop()) return Finding{&loop, *reduction};
-    if (!loop.is_regroupable_loop()) {
-      explain_written_order(loops.step, loop, "reduction");
-    } else if (!is_counted) {
-      remark(false, "reduction", "its number of rounds is not known before it runs", loop.location);
-    }
-    return {};
+    return reduction ? std::optional(Finding{&loop, *reduction}) : std::nullopt;
   }
 
   /// Gives an inner loop its own step, if that shares it between cells or lets threads share it.
@@ -181,7 +184,7 @@ class Finder {
       if (detaches) {
         place(tidy(detach_initial(step, *inner)));
       } else {
-        move_out(loops, *inner);
+        move_out(loops, inner->results);
       }
       return true;
     }
@@ -207,13 +210,13 @@ class Finder {
     return rows_for(cells, rounds, device_);
   }
 
-  void move_out(const Loops& loops, const Node& loop) {
-    const auto shared = sharers(*loops.step.domain, loops.varies(inputs_of(loops.step, loop)));
+  void move_out(const Loops& loops, std::span<const ir::ValueId> values) {
+    const std::int64_t shared = sharers(*loops.step.domain, loops.varies(values));
     if (shared > 1) {
       remark(true, "shared work", fmt::format("runs once for every {} cells", shared),
-             loop.location);
+             loops.step.definition(values.back())->location);
     }
-    const Outlined outlined = outline(plan_, loops, loop);
+    const Outlined outlined = outline(plan_, loops, values);
     place(outlined.earlier);
     place(outlined.rest);
   }
@@ -284,20 +287,40 @@ class Finder {
   std::int64_t scratch_limit_;
 };
 
-bool has_loop(const Function& step) {
-  return std::any_of(step.nodes.begin(), step.nodes.end(),
-                     [](const Node& node) { return node.op == ir::Op::loop; });
+void place_bare_loops(plan::Plan& plan, const plan::Capabilities& device, Function step) {
+  const auto respell = [&](auto pass) {
+    if (auto changed = pass(step)) step = std::move(*changed);
+  };
+  respell(trim_loops);
+  respell(carry_best_elements);
+  // A contraction's tiles keep the written order, and so gain nothing.
+  if (!analysis::contraction_form(step)) respell(try_without_nan);
+  Finder(plan, device, step).place(attach_merges(step));
 }
 
 void place_step(plan::Plan& plan, const plan::Capabilities& device, Function step) {
-  Finder finder(plan, device, step);
   if (auto shaped = unflatten(step)) {
     // Rows too short for a vector are worth having only for the sake of a better algorithm.
-    if ((*shaped->domain)[0] >= 32 || !analysis::loops_in(*shaped).empty())
-      step = std::move(*shaped);
+    const bool may_share =
+        !analysis::costly_shared_values(*shaped, analysis::Variation(*shaped)).empty();
+    if (may_share || contains(*shaped, ir::Op::loop)) step = std::move(*shaped);
   }
-  if (auto trimmed = trim_loops(step)) step = std::move(*trimmed);
-  finder.place(attach_merges(step));
+  if (auto unguarded = unguard_loops(step)) {
+    // If few cells may need the loops, only doing less work in all is sure to be faster.
+    const auto is_gain = [&](const plan::Remark& remark) {
+      return remark.fired && (remark.rewrite == "scan" || remark.rewrite == "shared work" ||
+                              !unguarded->depends_on_data);
+    };
+    const auto gains_in = [&](const plan::Plan& some) {
+      return std::ranges::count_if(some.remarks, is_gain);
+    };
+    plan::Plan bold = plan;
+    place_bare_loops(bold, device, std::move(unguarded->step));
+    place_bare_loops(plan, device, std::move(step));
+    if (gains_in(bold) > gains_in(plan)) plan = std::move(bold);
+  } else {
+    place_bare_loops(plan, device, std::move(step));
+  }
 }
 
 }  // namespace
@@ -305,8 +328,9 @@ void place_step(plan::Plan& plan, const plan::Capabilities& device, Function ste
 void find_algorithms(plan::Plan& plan, const plan::Capabilities& device) {
   for (plan::Step& step : std::exchange(plan.steps, {})) {
     const Function& function = step.function;
-    const bool may_improve =
-        has_loop(function) || !analysis::private_targets(function, device.shared_bytes).empty();
+    const bool may_improve = contains(function, ir::Op::loop) ||
+                             analysis::may_share_values(function) ||
+                             !analysis::private_targets(function, device.shared_bytes).empty();
     if (std::holds_alternative<plan::Map>(step.pattern) && ir::count(*function.domain) > 0 &&
         may_improve) {
       place_step(plan, device, std::move(step.function));

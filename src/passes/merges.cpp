@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/accumulation.hpp"
-#include "ir/rewriter.hpp"
 #include "passes/dead_code.hpp"
+#include "passes/pass.hpp"
 
 namespace cellwise::passes {
 namespace {
@@ -18,11 +18,6 @@ using Kind = Accumulator::Kind;
 
 Expr beats(Op op, Expr challenger, Expr best) {
   return op == Op::min ? challenger < best : challenger > best;
-}
-
-Exprs joined(Exprs first, const Exprs& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 /// A proved loop's accumulators, and the carried values added to remember when each was set.
@@ -112,21 +107,18 @@ class MergeAttacher : public ir::Rewriter {
     operands.resize(operands.size() + monoid.stamped.size(), builder.constant(stamp_type, -1));
     const std::vector<Type> types = ir::types_of({operands.begin() + 1, operands.end()});
 
+    const std::size_t width = types.size();
     Node loop{.op = Op::loop, .flags = node.flags, .operands = ids_of(operands)};
     loop.flags.ordered = false;
-    loop.regions.push_back(builder.open(types_of(operands)));
-    builder.close(stamped_round(node, monoid, builder.parameters(loop.regions[0])));
-
-    std::vector<Type> both = types;
-    both.insert(both.end(), types.begin(), types.end());
-    loop.regions.push_back(builder.open(both));
-    const Exprs sides = builder.parameters(loop.regions[1]);
-    const auto middle = sides.begin() + std::ssize(types);
-    builder.close(monoid.merge(builder, {sides.begin(), middle}, {middle, sides.end()}));
-
-    loop.regions.push_back(builder.open());
-    builder.close(monoid.identity(builder, types));
-
+    loop.regions = {
+        build_region(builder, types_of(operands),
+                     [&](const Exprs& given) { return stamped_round(node, monoid, given); }),
+        build_region(builder, joined(types, types),
+                     [&](const Exprs& both) {
+                       return monoid.merge(builder, slice(both, 0, width),
+                                           slice(both, width, width));
+                     }),
+        build_region(builder, {}, [&](const Exprs&) { return monoid.identity(builder, types); })};
     Exprs results = builder.append(std::move(loop), types);
     results.resize(node.results.size());
     return results;
@@ -198,18 +190,21 @@ class Detacher : public ir::Rewriter {
 
   Exprs run_backward(Expr count, const Exprs& identity) {
     const Exprs operands = joined({count}, identity);
+    const std::size_t width = identity.size();
+    const bool commutes = analysis::rounds_commute(source, loop_);
+    const auto round = [&](const Exprs& given) {
+      const Exprs carried = slice(given, 1, width);
+      const Exprs next = inline_region(
+          loop_.regions[0], joined({count - 1 - given[0]}, commutes ? carried : identity));
+      return commutes ? next : merge(next, carried);
+    };
+    const auto swapped = [&](const Exprs& both) {
+      return merge(slice(both, width, width), slice(both, 0, width));
+    };
     Node loop{.op = Op::loop, .flags = loop_.flags, .operands = ids_of(operands)};
-    loop.regions.push_back(builder.open(types_of(operands)));
-    const Exprs given = builder.parameters(loop.regions[0]);
-    const Exprs term = inline_region(loop_.regions[0], joined({count - 1 - given[0]}, identity));
-    builder.close(merge(term, {given.begin() + 1, given.end()}));
-
-    loop.regions.push_back(builder.open(types_of(joined(identity, identity))));
-    const Exprs sides = builder.parameters(loop.regions[1]);
-    const auto middle = sides.begin() + std::ssize(identity);
-    builder.close(merge({middle, sides.end()}, {sides.begin(), middle}));
-
-    loop.regions.push_back(copy_region(loop_.regions[2], {}));
+    loop.regions = {build_region(builder, types_of(operands), round),
+                    build_region(builder, types_of(joined(identity, identity)), swapped),
+                    copy_region(loop_.regions[2], {})};
     return builder.append(std::move(loop), types_of(identity));
   }
 
@@ -217,24 +212,17 @@ class Detacher : public ir::Rewriter {
   bool reversed_;
 };
 
-template <class Pass, class... Arguments>
-ir::Function rewritten(const ir::Function& step, const Arguments&... arguments) {
-  ir::Builder builder = ir::Builder::like(step);
-  Pass(step, builder, arguments...).run();
-  return builder.finish();
-}
-
 }  // namespace
 
-ir::Function attach_merges(const ir::Function& step) { return rewritten<MergeAttacher>(step); }
+ir::Function attach_merges(const ir::Function& step) { return rewrite_with<MergeAttacher>(step); }
 
 ir::Function keep_merges(const ir::Function& step,
                          const std::function<bool(const Node&)>& is_chosen) {
-  return remove_dead_code(rewritten<MergeDropper>(step, is_chosen));
+  return remove_dead_code(rewrite_with<MergeDropper>(step, is_chosen));
 }
 
 ir::Function detach_initial(const ir::Function& step, const Node& loop, bool reversed) {
-  return rewritten<Detacher>(step, loop, reversed);
+  return rewrite_with<Detacher>(step, loop, reversed);
 }
 
 }  // namespace cellwise::passes

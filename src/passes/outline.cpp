@@ -1,9 +1,11 @@
 #include "passes/outline.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/uses.hpp"
 #include "ir/inliner.hpp"
+#include "passes/pass.hpp"
 #include "passes/pipeline.hpp"
 
 namespace cellwise::passes {
@@ -20,17 +22,19 @@ struct Axis {
   std::int64_t extent = 1;
 };
 
-/// Where the loop's results are kept: an element for each cell of the new step.
+/// Where the values are kept: an element for each cell of the new step.
 struct Table {
-  std::vector<Axis> axes;                           ///< Fastest first.
-  std::vector<std::optional<ir::Memory>> memories;  ///< By result, for those that are used.
+  std::vector<Axis> axes;  ///< Fastest first.
+  std::map<ir::ValueId, ir::Memory> memories;
   ir::ValueId outer_index = ir::ValueId::none;
 };
 
-Table table_for(plan::Plan& plan, const analysis::Loops& loops, const Node& loop) {
+Table table_for(plan::Plan& plan, const analysis::Loops& loops,
+                std::span<const ir::ValueId> values) {
   const ir::Function& step = loops.step;
-  const analysis::Varies varies = loops.varies(inputs_of(step, loop));
-  const Node* outer = loop.parent == ir::RegionId::body ? nullptr : &step[step[loop.parent].owner];
+  const analysis::Varies varies = loops.varies(values);
+  const ir::NodeId owner = step[step[values.front()].region].owner;
+  const Node* outer = owner == ir::NodeId::none ? nullptr : &step[owner];
   Table table;
   for (int axis = 0; axis < 3; ++axis) {
     if (varies.with_axis(axis) && (*step.domain)[axis] > 1) {
@@ -46,11 +50,10 @@ Table table_for(plan::Plan& plan, const analysis::Loops& loops, const Node& loop
   }
   if (shape.rank() == 0) shape.push_back(1);
   const analysis::Uses uses(step);
-  for (const ir::ValueId result : loop.results) {
-    table.memories.emplace_back();
-    if (uses.count(result) == 0) continue;
-    table.memories.back() =
-        plan.add_buffer(plan::Buffer::Kind::scratch, step.type(result), shape, ir::Role::output);
+  for (const ir::ValueId value : values) {
+    if (uses.count(value) == 0) continue;
+    table.memories[value] =
+        plan.add_buffer(plan::Buffer::Kind::scratch, step.type(value), shape, ir::Role::output);
   }
   return table;
 }
@@ -61,10 +64,9 @@ Exprs slowest_first(ir::Builder& builder, Exprs coordinates) {
   return coordinates;
 }
 
-ir::Function fill_table(const ir::Function& step, const Node& loop, const Table& table) {
+ir::Function fill_table(const ir::Function& step, const Table& table) {
   ir::Builder builder(step);
   builder.header().domain = {1, 1, 1};
-  builder.location = loop.location;
   ir::Inliner inliner(step, builder);
   inliner.bind_cell({builder.index(0), builder.index(0), builder.index(0)});
   Exprs coordinates;
@@ -77,50 +79,46 @@ ir::Function fill_table(const ir::Function& step, const Node& loop, const Table&
       inliner.bind_cell(source, coordinates.back());
     }
   }
-  const Exprs results = inliner.get(loop.results);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!table.memories[i]) continue;
-    builder.store(builder.declare(*table.memories[i]), slowest_first(builder, coordinates),
-                  results[i]);
+  for (const auto& [value, memory] : table.memories) {
+    builder.store(builder.declare(memory), slowest_first(builder, coordinates), inliner.get(value));
   }
   return tidy(builder.finish());
 }
 
 class TableReader : public ir::Rewriter {
  public:
-  TableReader(const ir::Function& source, ir::Builder& builder, const Node& loop,
-              const Table& table)
-      : Rewriter(source, builder), loop_(loop), table_(table) {}
+  TableReader(const ir::Function& source, ir::Builder& builder, const Table& table)
+      : Rewriter(source, builder), table_(table) {}
 
  private:
   Exprs rewrite(const Node& node) override {
-    if (&node != &loop_) return copy(node);
+    Exprs results = copy(node);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const auto kept = table_.memories.find(node.results[i]);
+      if (kept != table_.memories.end()) results[i] = load(kept->second);
+    }
+    return results;
+  }
+
+  Expr load(ir::Memory memory) {
     Exprs coordinates;
     for (const Axis& axis : table_.axes) {
       coordinates.push_back(axis.source == Axis::outer_round ? mapped(table_.outer_index)
                                                              : builder.cell(axis.source));
     }
-    Exprs results;
-    for (std::optional<ir::Memory> memory : table_.memories) {
-      if (memory) memory->role = ir::Role::input;
-      results.push_back(
-          memory ? builder.load(builder.declare(*memory), slowest_first(builder, coordinates))
-                 : Expr{});
-    }
-    return results;
+    memory.role = ir::Role::input;
+    return builder.load(builder.declare(memory), slowest_first(builder, coordinates));
   }
 
-  const Node& loop_;
   const Table& table_;
 };
 
 }  // namespace
 
-Outlined outline(plan::Plan& plan, const analysis::Loops& loops, const Node& loop) {
-  const Table table = table_for(plan, loops, loop);
-  ir::Builder rest = ir::Builder::like(loops.step);
-  TableReader(loops.step, rest, loop, table).run();
-  return {fill_table(loops.step, loop, table), tidy(rest.finish())};
+Outlined outline(plan::Plan& plan, const analysis::Loops& loops,
+                 std::span<const ir::ValueId> values) {
+  const Table table = table_for(plan, loops, values);
+  return {fill_table(loops.step, table), tidy(rewrite_with<TableReader>(loops.step, table))};
 }
 
 }  // namespace cellwise::passes

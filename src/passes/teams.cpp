@@ -65,7 +65,7 @@ bool prefers_rounds(const ir::Cells& cells, std::int64_t rounds, const analysis:
 struct Task {
   Task(const analysis::Loops& loops, const ir::Node& loop)
       : lines(*loops.step.domain),
-        rounds(loops.most_rounds(loop)),
+        rounds(loops.likely_rounds(loop)),
         work(loops.work(loop)),
         costs(loops.read_costs(loop)),
         is_only_loop(analysis::loops_in(loops.step).size() == 1) {}
@@ -162,13 +162,14 @@ Teams gpu_reduction(const Task& task, bool along_rounds, const Capabilities& dev
 }  // namespace
 
 bool prefers_rounds(const analysis::Loops& loops, const ir::Node& loop) {
-  return prefers_rounds(*loops.step.domain, loops.most_rounds(loop), loops.read_costs(loop));
+  return prefers_rounds(*loops.step.domain, loops.likely_rounds(loop), loops.read_costs(loop));
 }
 
 std::optional<plan::Reduction> reduction_for(const analysis::Loops& loops, const ir::Node& loop,
                                              const Capabilities& device) {
   const Task task(loops, loop);
   const bool along_rounds = prefers_rounds(task.lines, task.rounds, task.costs);
+  if (!along_rounds && loops.variation[loop.operands[0]].with_cell()) return {};
   Teams teams = device.is_cpu() ? cpu_teams(task, along_rounds, device)
                                 : gpu_reduction(task, along_rounds, device);
   if (device.is_cpu()) widen_to_strips(teams, task, device);
@@ -189,8 +190,7 @@ std::optional<plan::Rows> rows_for(const ir::Cells& cells, std::int64_t rounds,
     return plan::Rows{teams};
   }
   // Sixteen elements a thread stay in registers, and few rows are better spread more thinly.
-  const std::int64_t spread =
-      std::max<std::int64_t>(resident_threads(device) / ir::count(rows), 32);
+  const std::int64_t spread = std::max<std::int64_t>(resident_threads(device) / ir::count(rows), 8);
   teams.size = power_of_two(std::max((width - 1) / 8, std::min(spread, width / 2)),
                             std::min(device.max_threads, 1024));
   teams.per_group =
@@ -214,7 +214,7 @@ plan::Scan scan_for(const analysis::Loops& loops, const ir::Node& loop, int axis
   if (device.is_cpu()) {
     teams = cpu_teams(task, along_rounds, device);
     teams.size = std::min(teams.size, device.lanes);
-    teams.run = 1;
+    teams.run = along_rounds ? 1 : std::min(copies, 4);
     // Parts read everything twice, so narrow strips are the better way to make tasks.
     if (task.count() >= (along_rounds ? 4 : 256)) teams.parts = 1;
   } else {

@@ -12,7 +12,7 @@ namespace cellwise::passes {
 /// Whether threads had better take neighbouring rounds than neighbouring cells.
 bool prefers_rounds(const analysis::Loops& loops, const ir::Node& loop);
 
-/// For a loop with a constant count. Nothing if a thread for each cell serves as well.
+/// Nothing if a thread for each cell serves as well.
 std::optional<plan::Reduction> reduction_for(const analysis::Loops& loops, const ir::Node& loop,
                                              const plan::Capabilities& device);
 

@@ -51,14 +51,25 @@ class Assumer : public ir::Rewriter {
     const Expr count = operands[0].to(Type::i64);
     const Expr first = divide_.works_below ? builder.index(0) : maximum(bound, 0);
     const Expr rounds = divide_.works_below ? minimum(count, bound) : count - first;
-    return builder.loop(rounds, {operands.begin() + 1, operands.end()},
-                        [&](Expr index, const Exprs& carried) {
-                          Exprs arguments{(first + index).to(operands[0].type())};
-                          arguments.insert(arguments.end(), carried.begin(), carried.end());
-                          Exprs next = inline_region(node.regions[0], arguments);
-                          is_idle_ = ids_of(next) == ids_of(carried);
-                          return next;
-                        });
+    return builder.loop(
+        rounds, {operands.begin() + 1, operands.end()}, [&](Expr index, const Exprs& carried) {
+          Exprs arguments{(first + index).to(operands[0].type())};
+          arguments.insert(arguments.end(), carried.begin(), carried.end());
+          Exprs next = inline_region(node.regions[0], arguments);
+          is_idle_ = std::ranges::equal(next, carried, [&](Expr after, Expr before) {
+            return after.id == before.id || adds_zero(after, before);
+          });
+          return next;
+        });
+  }
+
+  /// That changes only the sign of a zero, as regrouping the sum may.
+  bool adds_zero(Expr after, Expr before) const {
+    const Node* sum = builder.function().definition(after, Op::add);
+    if (sum == nullptr || sum->operands[0] != before.id || source.math == Math::strict)
+      return false;
+    const auto term = builder.function().constant(sum->operands[1]);
+    return term && term->as_double() == 0;
   }
 
   const Divide& divide_;

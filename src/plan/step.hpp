@@ -40,7 +40,8 @@ struct Teams {
   int turns = 1;           ///< The cells along `axis` that a team serves in turn, batch by batch.
 };
 
-/// The one top-level loop that has merge regions has a constant count, and threads share it.
+/// Threads share the one top-level loop that has merge regions. Its count may differ from cell to
+/// cell only if teams take no turns.
 struct Reduction {
   Teams teams;
 };

@@ -101,6 +101,13 @@ void Crew::keep(Expr turn, const Exprs& running) {
   for (std::size_t i = 0; i < running.size(); ++i) builder_.store(running_[i], {turn}, running[i]);
 }
 
+Expr Crew::count(const Node& loop) {
+  const ir::ValueId count = loop.operands[0];
+  const Expr given =
+      steady_.empty() ? line(builder_.index(0)).code.get(count) : steady_[0].code.get(count);
+  return maximum(given, 0).to(Type::i64);
+}
+
 void Crew::start(const Node& loop, bool from_identity) {
   for (const ir::ValueId result : loop.results) {
     running_.push_back(builder_.local(step_.type(result), {teams_.turns}));

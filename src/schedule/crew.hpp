@@ -49,6 +49,8 @@ class Crew {
 
   Line line(ir::Expr turn) const;
 
+  /// The rounds of a loop whose count is the same in all turns.
+  ir::Expr count(const ir::Node& loop);
   /// Sets the running values of each line: to the identity if `from_identity`.
   void start(const ir::Node& loop, bool from_identity);
   /// Replaces the running values of each line.

@@ -49,13 +49,8 @@ plan::Teams merging_teams(const plan::Teams& teams, const plan::Capabilities& de
 
 }  // namespace
 
-std::int64_t stretch_for(const plan::Teams& teams, std::int64_t rounds) {
-  return round_up(ceil_div(rounds, teams.parts), teams.size * teams.run * teams.batch);
-}
-
 PartTotals::PartTotals(Context& context, const Node& loop, const ir::Cells& lines,
-                       const plan::Teams& teams, std::int64_t stretch, std::int64_t count,
-                       std::int64_t first)
+                       const plan::Teams& teams, const std::function<Stretch(Crew&)>& stretch_of)
     : loop_(loop) {
   for (const ir::ValueId result : loop.results) {
     totals_.push_back(context.scratch(context.function.type(result),
@@ -63,14 +58,10 @@ PartTotals::PartTotals(Context& context, const Node& loop, const ir::Cells& line
   }
   context.launch("parts", grid_for(lines, teams), [&](ir::Builder& builder) {
     Crew crew(builder, context.device, context.function, lines, teams);
-    const bool is_even = first == 0 && teams.parts * stretch <= count;
-    const Expr start = crew.part * stretch + first;
-    const Expr begin = first < 0 ? maximum(start, 0) : start;
-    const Expr rounds =
-        is_even ? builder.index(stretch) : maximum(minimum(start + stretch, count) - begin, 0);
     crew.start(loop, true);
-    crew.deal(rounds, loop.flags.ordered, [&](Line& line, Expr index, const Exprs& running) {
-      return line.round(loop, begin + index, running);
+    const Stretch stretch = stretch_of(crew);
+    crew.deal(stretch.count, loop.flags.ordered, [&](Line& line, Expr index, const Exprs& running) {
+      return line.round(loop, stretch.begin + index, running);
     });
     crew.update([&](Line& line, const Exprs& running) {
       const Exprs total = team_total(crew, line, loop, running);
@@ -100,16 +91,15 @@ void schedule_reduction(Context& context, const plan::Reduction& reduction) {
   const ir::Function& step = context.function;
   const std::vector<const Node*> loops = analysis::regroupable_loops(step);
   const Node& loop = *loops.at(0);
-  const std::int64_t count = step.integer(loop.operands[0]).value();
-  const std::int64_t stretch = stretch_for(reduction.teams, count);
+  const auto count = step.integer(loop.operands[0]);
   plan::Teams teams = reduction.teams;
-  teams.parts = ceil_div(count, stretch);
+  if (count) teams.parts = ceil_div(*count, stretch_for(teams, *count));
 
   if (teams.parts == 1) {
     context.launch("reduce", grid_for(*step.domain, teams), [&](ir::Builder& builder) {
       Crew crew(builder, context.device, step, *step.domain, teams);
       crew.start(loop, teams.size > 1);
-      crew.deal(builder.index(count), loop.flags.ordered,
+      crew.deal(crew.count(loop), loop.flags.ordered,
                 [&](Line& line, Expr index, const Exprs& running) {
                   return line.round(loop, index, running);
                 });
@@ -119,7 +109,14 @@ void schedule_reduction(Context& context, const plan::Reduction& reduction) {
     return;
   }
 
-  const PartTotals totals(context, loop, *step.domain, teams, stretch, count);
+  const PartTotals totals(context, loop, *step.domain, teams, [&](Crew& crew) {
+    const Expr rounds = crew.count(loop);
+    const Expr stretch = stretch_for(reduction.teams, rounds);
+    const Expr begin = crew.part * stretch;
+    const bool is_even = count && *count % *stretch.integer() == 0;
+    return PartTotals::Stretch{begin,
+                               is_even ? stretch : minimum(maximum(rounds - begin, 0), stretch)};
+  });
   const plan::Teams merging = merging_teams(teams, context.device);
   context.launch("merge", grid_for(*step.domain, merging), [&](ir::Builder& builder) {
     Crew crew(builder, context.device, step, *step.domain, merging);

@@ -110,7 +110,11 @@ void schedule_scan(Context& context, const plan::Scan& scan) {
   if (teams.parts > 1) {
     plan::Teams all_but_last = teams;
     all_but_last.parts -= 1;
-    totals.emplace(context, loop, lines, all_but_last, stretch, walk.rounds(), walk.first_round());
+    totals.emplace(context, loop, lines, all_but_last, [&](Crew& crew) {
+      const Expr start = crew.part * stretch + walk.first_round();
+      const Expr begin = maximum(start, 0);
+      return PartTotals::Stretch{begin, maximum(start - begin + stretch, 0)};
+    });
   }
   teams.batch = 1;
 

@@ -61,7 +61,8 @@ Team::Prefix Team::scan(Exprs values, const Merge& merge, const Exprs& identity)
   if (reach_ == 1) return through_memory({identity, values}, merge, identity);
   const Expr place = member % reach_;
   const auto earlier = [&](int distance) {
-    return select_each(place >= distance, shuffled(values, maximum(place - distance, 0)), identity);
+    return select_each(place >= distance, shuffled(values, (place - distance) & (reach_ - 1)),
+                       identity);
   };
   for (int distance = 1; distance < reach_; distance *= 2)
     values = merge(earlier(distance), values);
