@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/evaluate.hpp"
 
@@ -146,6 +147,7 @@ class Prover {
         }
         return combine(node, node.op, operands[side], operands[1 - side]);
       }
+      case Op::convert: return convert(node);
       case Op::load: return refuse(node, "what it reads depends on the running value");
       default: break;
     }
@@ -157,6 +159,19 @@ class Prover {
     if (!from.is_running() || !of(term).is_term()) return refuse(node, not_associative);
     settle(node, from.slot, {Kind::combined, op});
     return running(from.slot, after(Event::update, term, from.history));
+  }
+
+  /// The low bits of a sum, product or bitwise result do not depend on the type that holds them.
+  Dependence convert(const Node& node) {
+    const Dependence& from = of(node.operands[0]);
+    if (!from.is_running()) return refuse(node, not_associative);
+    const Type carried = function_.type(loop_.results[from.slot]);
+    const Type wanted = function_.type(node.result());
+    if (!is_integer(carried) || !is_integer(wanted) || byte_size(wanted) < byte_size(carried)) {
+      return refuse(node, "it rounds or cuts the running value in each round");
+    }
+    converted_.insert(from.slot);
+    return from;
   }
 
   Dependence compare(const Node& node) {
@@ -285,7 +300,10 @@ class Prover {
     const Accumulator& rule = result_.accumulators[slot];
     const Type type = function_.type(loop_.results[slot]);
     const bool is_strict = function_.math == Math::strict;
-    if (rule.kind == Kind::combined && (rule.op == Op::add || rule.op == Op::mul)) {
+    const bool is_ordering = rule.op == Op::min || rule.op == Op::max;
+    if (converted_.contains(slot) && (rule.kind != Kind::combined || is_ordering)) {
+      refuse(loop_, "it compares the running value as another type");
+    } else if (rule.kind == Kind::combined && (rule.op == Op::add || rule.op == Op::mul)) {
       if (type == Type::whole) {
         refuse(loop_, "its whole numbers may pass 2^53, where the order of rounding matters");
       } else if (is_float(type) && is_strict) {
@@ -307,6 +325,7 @@ class Prover {
   const Node& loop_;
   Accumulation result_;
   std::map<ValueId, Dependence> known_;
+  std::set<int> converted_;
   std::map<std::tuple<Event, std::size_t, History, History>, History> histories_;
 };
 

@@ -103,6 +103,51 @@ TEST_P(Algorithms, SplitsNestedLoops) {
           }});
 }
 
+TEST_P(Algorithms, SumsInAnotherIntegerType) {
+  const Data bytes = Data::random(Type::u8, {900}, 1, 0, 255);
+  const auto through = [](Op op) {
+    return [=](Cell& c) {
+      return c.fold(c.n(), c.number(3), [&](Expr k, Expr last) {
+        return binary(op, last.to(Type::i8), c.a(c.n() - 1 - k).to(Type::i8)).to(Type::u8);
+      });
+    };
+  };
+  expect("reduction", {{1}, {bytes}, through(Op::add)});
+  expect_left_alone("another type", {{1}, {bytes}, through(Op::max)});
+}
+
+TEST_P(Algorithms, SharesLoopsWhoseCountsAreData) {
+  const Data starts(std::vector<int>{0, 0, 1, 70, 70, 333, 300, 500}, {8});
+  expect("reduction", {{7}, {floats({500}), starts}, [](Cell& c) {
+                         const Expr first = c.b(c.x).to(Type::i64);
+                         return c.sum(c.b(c.x + 1).to(Type::i64) - first,
+                                      [&](Expr k) { return c.a(first + k); });
+                       }});
+  expect("reduction", {{1}, {floats({100'000}), Data(std::vector{70'001}, {1})}, [](Cell& c) {
+                         return c.sum(c.b(c.index(0)), [&](Expr k) { return c.a(k); });
+                       }});
+}
+
+TEST_P(Algorithms, FindsTheBestByItsPlace) {
+  const auto place = [](Cell& c) {
+    return c.fold(c.n(1), c.index(0), [&](Expr k, Expr best) {
+      return c.select(c.a(c.x, k) > c.a(c.x, best), k, best);
+    });
+  };
+  expect("reduction", {{3}, {with(with(floats({3, 400}), 400, NAN), 850, NAN)}, place});
+}
+
+TEST_P(Algorithms, StartsAfreshAfterANaNAsWritten) {
+  const auto greatest = [](Cell& c) {
+    return c.fold(c.n(1), c.number(-99), [&](Expr k, Expr best) {
+      return c.select(best > c.a(c.x, k), best, c.a(c.x, k));
+    });
+  };
+  const Data data = with(with(floats({3, 400}), 797, NAN), 1199, NAN);
+  expect("reduction", {{3}, {data}, greatest});
+  expect_left_alone("NaN", {{3}, {data}, greatest, Math::strict});
+}
+
 TEST_P(Algorithms, LeavesNearMissesOfAReduction) {
   const auto fold = [](const std::function<Expr(Cell&, Expr, Expr)>& next) {
     return [=](Cell& c) {
