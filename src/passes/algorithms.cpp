@@ -140,7 +140,7 @@ class Finder {
 
  private:
   std::optional<Finding> examine(const Loops& loops, const Node& loop) {
-    if (loops.most_rounds(loop) < least_rounds) return {};
+    if (loops.most_rounds(loop) < least_rounds / 2) return {};
     if (const auto count = loops.prefix_count(loop)) {
       return Finding{&loop, scan_for(loops, loop, count->axis, device_)};
     }
@@ -194,7 +194,7 @@ class Finder {
   std::optional<plan::Rows> as_rows(const Loops& loops,
                                     const std::vector<Finding>& findings) const {
     const ir::Cells& cells = *loops.step.domain;
-    std::int64_t rounds = 0;
+    std::vector<const Node*> shared;
     for (const Finding& finding : findings) {
       const Node& loop = *finding.loop;
       const Varies varies = loops.varies(inputs_of(loops.step, loop));
@@ -205,9 +205,9 @@ class Finder {
           (cells[1] > 1 && costs.along_loop > 2 * costs.along_axis[1])) {
         return {};
       }
-      rounds = std::max(rounds, loops.most_rounds(loop));
+      shared.push_back(&loop);
     }
-    return rows_for(cells, rounds, device_);
+    return rows_for(loops, shared, device_);
   }
 
   void move_out(const Loops& loops, std::span<const ir::ValueId> values) {

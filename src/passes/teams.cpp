@@ -29,7 +29,19 @@ std::int64_t resident_threads(const Capabilities& device) {
   return std::int64_t{device.cores} * 2048;
 }
 
-int largest_group(const Capabilities& device) { return std::min(device.max_threads, 512); }
+/// The device, with groups no larger than can pass these loops' values through shared memory. Half
+/// of that is left for whatever else a schedule keeps there.
+Capabilities with_room_for(Capabilities device, const ir::Function& step,
+                           const std::vector<const ir::Node*>& loops, int turns = 1) {
+  std::int64_t bytes = 0;
+  for (const ir::Node* loop : loops) {
+    for (const ir::ValueId result : loop->results) bytes += turns * byte_size(step.type(result));
+  }
+  if (!device.is_cpu() && bytes > 0) {
+    device.max_threads = power_of_two(device.shared_bytes / 2 / bytes, device.max_threads);
+  }
+  return device;
+}
 
 /// Four registers hide the latency of an addition.
 int cpu_threads(const Capabilities& device) {
@@ -114,47 +126,68 @@ void widen_to_strips(Teams& teams, const Task& task, const Capabilities& device)
   teams.turns = static_cast<int>((task.lines[0] - 1) / (strips * teams.per_group) + 1);
 }
 
-/// Each thread takes at least `least_share` rounds, and serves `turns` lines.
-Teams gpu_teams(const Task& task, bool along_rounds, int least_share, int turns,
-                const Capabilities& device) {
-  const std::int64_t wanted = resident_threads(device) * turns / task.count();
+/// A team is a line of threads along the rounds, each of which takes at least `least_share`.
+Teams gpu_teams_along_rounds(const Task& task, int least_share, const Capabilities& device) {
+  const std::int64_t wanted = resident_threads(device) / task.count();
   const std::int64_t most = task.rounds / least_share;
-  Teams teams{.adjacent = along_rounds, .turns = turns};
-  if (along_rounds) {
-    teams.axis = longest_axis(task.lines);
-    const std::int64_t sector = std::min<std::int64_t>(task.rounds / 2, 8);
-    teams.size = power_of_two(std::max({most / 4, std::min(wanted, most), sector}),
-                              std::min(wanted > gpu_group ? 512 : gpu_group, device.max_threads));
-  } else {
-    teams.axis = cheapest_axis(task.lines, task.costs);
-    // Narrower groups reach more multiprocessors, down to the 32 bytes that memory hands out.
-    const std::int64_t width = std::max<std::int64_t>(task.count() * 2 / device.cores, 8) / turns;
-    teams.per_group = power_of_two(std::min(task.lines[teams.axis] / turns, width),
-                                   std::min(32, device.max_threads));
-    teams.size = power_of_two(std::min(wanted, most), largest_group(device) / teams.per_group);
+  const std::int64_t sector = std::min<std::int64_t>(task.rounds / 2, 8);
+  const int size = power_of_two(std::max({most / 4, std::min(wanted, most), sector}),
+                                std::min(wanted > gpu_group ? 512 : gpu_group, device.max_threads));
+  const int axis = longest_axis(task.lines);
+  return {
+      .size = size,
+      .per_group = power_of_two(task.lines[axis], std::min(gpu_group, device.max_threads) / size),
+      .axis = axis,
+      .adjacent = true};
+}
+
+/// A group is at least `width` neighbouring teams, so that each of its reads is that long.
+Teams gpu_teams_across_cells(const Task& task, int least_share, std::int64_t width, int turns,
+                             const Capabilities& device) {
+  const int axis = cheapest_axis(task.lines, task.costs);
+  const int per_group = power_of_two(std::min(task.lines[axis] / turns, width), device.max_threads);
+  // Few groups must be large, and many are better balanced if they are small.
+  const bool are_few = task.count() / turns / per_group <= device.cores;
+  const int size = power_of_two(
+      std::min(resident_threads(device) * turns / task.count(), task.rounds / least_share),
+      std::min(are_few ? 1024 : 512, device.max_threads) / per_group);
+  const int filling = std::min(gpu_group, device.max_threads) / size;
+  return {.size = size,
+          .per_group = std::max(per_group, power_of_two(task.lines[axis] / turns, filling)),
+          .axis = axis,
+          .turns = turns};
+}
+
+/// A second launch pays only where the first would leave much of the device idle for long.
+void split_for_gpu(Teams& teams, const Task& task, int least_share, const Capabilities& device) {
+  const std::int64_t groups =
+      std::max<std::int64_t>(task.count() / teams.per_group / teams.turns, 1);
+  const std::int64_t parts = resident_threads(device) / (groups * teams.per_group * teams.size);
+  if (parts >= 4 && task.work / teams.size >= 256) {
+    teams.parts = parts_within(parts, task.rounds / least_share / teams.size);
   }
-  const int filling = std::min(gpu_group, device.max_threads) / teams.size;
-  teams.per_group =
-      std::max(teams.per_group, power_of_two(task.lines[teams.axis] / turns, filling));
-  // A second launch pays only where the first would leave most of the device idle for long.
-  const std::int64_t parts = wanted / teams.size;
-  if (parts >= 4 && task.work / teams.size >= 512) {
-    teams.parts = parts_within(parts, most / teams.size);
-  }
-  return teams;
 }
 
 Teams gpu_reduction(const Task& task, bool along_rounds, const Capabilities& device) {
+  constexpr int least_share = 8;
   // Several cells a thread share the reads that they have in common.
   const bool shares_reads = !along_rounds && task.costs.has_common_reads &&
                             task.costs.along_axis[0] < task.costs.along_loop &&
                             !task.costs.walks_columns && task.rounds >= 64 &&
                             cheapest_axis(task.lines, task.costs) == 0;
   const int turns =
-      shares_reads ? power_of_two(task.lines[0] / (32 * device.cores), task.copies(4)) : 1;
-  Teams teams = gpu_teams(task, along_rounds, 8, turns, device);
-  const int rounds = power_of_two(task.rounds / teams.size / teams.parts, task.copies(16) / turns);
-  teams.run = along_rounds ? std::min(rounds, 4) : 1;
+      shares_reads ? power_of_two(task.lines[0] / (16 * device.cores), task.copies(4)) : 1;
+  // Narrower groups reach more multiprocessors, if they spare a second launch.
+  const std::int64_t warps = task.count() / 32;
+  const int width = shares_reads                                            ? 8
+                    : 4 * warps >= device.cores && 2 * warps < device.cores ? 16
+                                                                            : 32;
+  Teams teams = along_rounds ? gpu_teams_along_rounds(task, least_share, device)
+                             : gpu_teams_across_cells(task, least_share, width, turns, device);
+  split_for_gpu(teams, task, least_share, device);
+  const int rounds = power_of_two(task.rounds / teams.size / teams.parts,
+                                  std::max(task.copies(16) / turns, shares_reads ? 4 : 1));
+  teams.run = along_rounds || shares_reads ? std::min(rounds, 4) : 1;
   teams.batch = rounds / teams.run;
   return teams;
 }
@@ -170,18 +203,26 @@ std::optional<plan::Reduction> reduction_for(const analysis::Loops& loops, const
   const Task task(loops, loop);
   const bool along_rounds = prefers_rounds(task.lines, task.rounds, task.costs);
   if (!along_rounds && loops.variation[loop.operands[0]].with_cell()) return {};
-  Teams teams = device.is_cpu() ? cpu_teams(task, along_rounds, device)
-                                : gpu_reduction(task, along_rounds, device);
+  Teams teams =
+      device.is_cpu()
+          ? cpu_teams(task, along_rounds, device)
+          : gpu_reduction(task, along_rounds,
+                          with_room_for(device, loops.step, {&loop},
+                                        along_rounds || task.costs.walks_columns ? 1 : 4));
   if (device.is_cpu()) widen_to_strips(teams, task, device);
   const bool takes_turns = teams.turns > 1 && task.rounds >= 32;
   if (teams.size == 1 && teams.parts == 1 && teams.axis == 0 && !takes_turns) return {};
   return plan::Reduction{teams};
 }
 
-std::optional<plan::Rows> rows_for(const ir::Cells& cells, std::int64_t rounds,
-                                   const Capabilities& device) {
+std::optional<plan::Rows> rows_for(const analysis::Loops& loops,
+                                   const std::vector<const ir::Node*>& shared,
+                                   const Capabilities& whole_device) {
+  const Capabilities device = with_room_for(whole_device, loops.step, shared);
+  const ir::Cells& cells = *loops.step.domain;
   const ir::Cells rows{1, cells[1], cells[2]};
-  const std::int64_t width = std::max(cells[0], rounds);
+  std::int64_t width = cells[0];
+  for (const ir::Node* loop : shared) width = std::max(width, loops.most_rounds(*loop));
   const std::int64_t enough = device.is_cpu() ? cpu_tasks / 2 : device.cores;
   if (ir::count(rows) < enough && width > (1 << 15)) return {};
   Teams teams{.axis = longest_axis(rows), .adjacent = true};
@@ -201,7 +242,8 @@ std::optional<plan::Rows> rows_for(const ir::Cells& cells, std::int64_t rounds,
 }
 
 plan::Scan scan_for(const analysis::Loops& loops, const ir::Node& loop, int axis,
-                    const Capabilities& device) {
+                    const Capabilities& whole_device) {
+  const Capabilities device = with_room_for(whole_device, loops.step, {&loop});
   Task task(loops, loop);
   task.lines[axis] = 1;
   // The stores decide: there are as many of them as there are rounds.
@@ -219,10 +261,15 @@ plan::Scan scan_for(const analysis::Loops& loops, const ir::Node& loop, int axis
     if (task.count() >= (along_rounds ? 4 : 256)) teams.parts = 1;
   } else {
     const int run = std::min(copies, along_rounds ? 4 : 16);
-    teams = gpu_teams(task, along_rounds, run, 1, device);
+    // A store that shares its 32 bytes with another group's is slow, so groups are kept wide.
+    const int width =
+        power_of_two(std::max<std::int64_t>(2 * task.count() / device.cores, 32), 128);
+    teams = along_rounds ? gpu_teams_along_rounds(task, run, device)
+                         : gpu_teams_across_cells(task, run, width, 1, device);
+    // Parts read everything twice.
+    if (task.count() / teams.per_group < device.cores / 3) split_for_gpu(teams, task, run, device);
     teams.run = run;
     teams.batch = teams.parts > 1 ? copies / run : 1;
-    if (task.count() / teams.per_group >= device.cores / 2) teams.parts = 1;
   }
   if (!loop.is_regroupable_loop()) {
     teams.size = 1;

@@ -16,8 +16,10 @@ bool prefers_rounds(const analysis::Loops& loops, const ir::Node& loop);
 std::optional<plan::Reduction> reduction_for(const analysis::Loops& loops, const ir::Node& loop,
                                              const plan::Capabilities& device);
 
-/// For loops of at most `rounds`. Nothing if the rows are too few and too long for a group each.
-std::optional<plan::Rows> rows_for(const ir::Cells& cells, std::int64_t rounds,
+/// For loops that do not vary with x. Nothing if the rows are too few and too long for a group
+/// each.
+std::optional<plan::Rows> rows_for(const analysis::Loops& loops,
+                                   const std::vector<const ir::Node*>& shared,
                                    const plan::Capabilities& device);
 
 /// For a loop that has a prefix count along `axis`.

@@ -74,7 +74,7 @@ class RowProgram {
     for (const Node* loop : loops_) longest = std::max(longest, count_of(*loop));
     is_unrolled_ = longest <= std::int64_t{teams.size} * teams.run * teams.batch;
     if (is_unrolled_) return;
-    std::int64_t room = context.device.shared_bytes;
+    std::int64_t room = context.device.shared_bytes / 3;
     for (Kept value : values_to_keep(step, loops_)) {
       const Type type = step.type(value.in_cell);
       room -= teams.per_group * count_of(*value.loop) * byte_size(type);

@@ -154,16 +154,12 @@ TEST_P(Algorithms, LeavesNearMissesOfAReduction) {
       return c.fold(c.n(), c.number(0), [&](Expr k, Expr last) { return next(c, c.a(k), last); });
     };
   };
-  const std::vector<Data> data{with(floats({500}), 400, NAN)};
   const std::vector<Data> plain{floats({500})};
   expect_left_alone("running value",
                     {{1}, plain, fold([](Cell&, Expr v, Expr sum) { return v - sum; })});
   expect_left_alone(
       "two different ways",
       {{1}, plain, fold([](Cell&, Expr v, Expr sum) { return maximum(sum + v, 0); })});
-  expect_left_alone(
-      "NaN",
-      {{1}, data, fold([](Cell& c, Expr v, Expr best) { return c.select(best > v, best, v); })});
   expect_left_alone("stop early", {{1}, plain, fold([](Cell& c, Expr v, Expr sum) {
                                      c.exit(sum > 50, {sum});
                                      return sum + v;

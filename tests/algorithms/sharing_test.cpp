@@ -26,6 +26,10 @@ TEST_P(Algorithms, SharesTheLoopsOfARow) {
                     longer);
 }
 
+TEST_P(Algorithms, SharesShortRowsThatWereWrittenOut) {
+  expect("map, map", {{1700, 10}, {floats({1700, 10})}, soft_row});
+}
+
 TEST_P(Algorithms, SharesUnderStrictMath) {
   expect("reduction, map, map", {{5, 90}, {floats({5, 90})}, soft_row, Math::strict});
 }
@@ -67,6 +71,22 @@ TEST_P(Algorithms, FindsContractions) {
               return c.apply(ir::Op::abs, {c.a(c.y, k) - c.b(k, c.x)});
             });
           }});
+}
+
+TEST_P(Algorithms, TakesALoopOutOfItsBranch) {
+  const auto product_where = [](const std::function<Expr(Cell&)>& condition) {
+    return [=](Cell& c) {
+      return c.branch(
+          condition(c),
+          [&] { return Exprs{c.sum(c.n(1), [&](Expr k) { return c.a(c.y, k) * c.b(k, c.x); })}; },
+          [&] { return Exprs{c.number(7)}; })[0];
+    };
+  };
+  const std::vector<Data> data{floats({17, 21}), floats({21, 19}, 2)};
+  // Only the branch keeps the reads of `a` within it.
+  expect("contraction", {{300, 19}, data, product_where([](Cell& c) { return c.y < c.n(); })});
+  expect("map", {{17, 19}, data, product_where([](Cell& c) { return equal(c.x, c.y); })});
+  expect("map", {{17, 19}, data, product_where([](Cell& c) { return c.a(c.y, c.x) > 14; })});
 }
 
 TEST_P(Algorithms, ComputesAHiddenLayerOnce) {
