@@ -124,15 +124,15 @@ TaskPtr make_task(const Callee& callee, const Call& call, const Placement& place
   bool layout_changed = false;
   for (int slot = 0; slot < std::ssize(call.arrays); ++slot) {
     const auto* host = std::get_if<HostArray>(&call.arrays[slot]);
-    Array array = host == nullptr ? std::get<Array>(call.arrays[slot])
-                  : borrows       ? borrow(*host)
-                                  : Array::copy_of(*host, placement.device);
+    Array& array = host == nullptr
+                       ? task->arrays.emplace_back(std::get<Array>(call.arrays[slot]))
+                       : task->arrays.emplace_back(
+                             borrows ? borrow(*host) : Array::copy_of(*host, placement.device));
     layout_changed = layout_changed || (host != nullptr && host->strides.rank() > 0);
     if (callee.definition->memory(slot).role == ir::Role::target) {
       array = as_whole(array, placement.device);
     }
     if (host == nullptr) array.storage()->settle_on(*placement.device);
-    task->arrays.push_back(std::move(array));
   }
   task->variant = layout_changed ? callee.definition->variant(*placement.device, call.shape,
                                                               task->arrays, call.scalars)
@@ -144,11 +144,15 @@ TaskPtr make_task(const Callee& callee, const Call& call, const Placement& place
 /// Runs the work behind the task's arguments once there is a window full of it.
 void bound_pending_work(Task& task) {
   int behind = 0;
+  int sources = 0;
   for (const Array& array : task.arrays) {
-    if (const TaskPtr recipe = array.storage()->recipe()) behind += recipe->pending_behind + 1;
+    const TaskPtr recipe = array.storage()->recipe();
+    if (!recipe) continue;
+    behind += recipe->pending_behind + 1;
+    ++sources;
   }
-  // The sum counts shared work twice, and work that has run since.
-  if (behind >= window) behind = static_cast<int>(tasks_behind(task.arrays).size());
+  // The sum counts shared work twice.
+  if (behind >= window && sources > 1) behind = static_cast<int>(tasks_behind(task.arrays).size());
   if (behind >= window) {
     evaluate(task.arrays, Demand::window);
     behind = 0;

@@ -85,6 +85,10 @@ int Chain::wire_argument(const Array& array, int slot, const Task& task) {
   const int added =
       base >= 0 ? add_slot({{Kind::view, array.type(), array.shape(), base, array.offset()}})
                 : add_slot({{Kind::external, array.type(), array.shape()}, &array});
+  if (base >= 0) {
+    append_bytes(wiring_key_, -1 - std::int64_t{base});
+    append_bytes(wiring_key_, array.offset());
+  }
   read_.emplace(storage, std::pair(&array, added));
   return added;
 }
@@ -117,7 +121,7 @@ void Chain::wire_scalars_and_status(int call, Wiring& wiring) {
 
 void Chain::wire(int call) {
   const Task& task = *tasks_[call];
-  Wiring wiring;
+  Wiring wiring{std::pmr::vector<int>(&memory_), std::pmr::vector<int>(&memory_)};
   wiring.buffers.assign(task.variant->plan.buffers.size(), -1);
   for (int slot = 0; slot < std::ssize(task.arrays); ++slot) {
     wiring.buffers[slot] = wire_argument(task.arrays[slot], slot, task);
@@ -135,6 +139,13 @@ void Chain::wire(int call) {
     wiring.buffers[result.slot] = slot;
   }
   wire_scalars_and_status(call, wiring);
+
+  // A variant fixes the types and layouts of what it is wired to.
+  append_bytes(wiring_key_, task.variant->id << 16 | wiring.scalars.size());
+  for (const std::span<const int> slots : {std::span(wiring.buffers), std::span(wiring.scalars)}) {
+    wiring_key_.append(reinterpret_cast<const char*>(slots.data()), slots.size_bytes());
+  }
+  for (const auto& [from, to] : wiring.copies) append_bytes(wiring_key_, from);
   wirings_.push_back(std::move(wiring));
 }
 
@@ -146,21 +157,8 @@ std::vector<std::shared_ptr<NoticeBoard>> Chain::boards(const Routine& routine) 
 }
 
 std::string Chain::key() const {
-  // A variant fixes the types and layouts of what it is wired to.
-  std::string key;
-  for (std::size_t call = 0; call < tasks_.size(); ++call) {
-    append_bytes(key, tasks_[call]->variant->id);
-    append_bytes(key, static_cast<int>(wirings_[call].scalars.size()));
-    for (const int slot : wirings_[call].buffers) append_bytes(key, slot);
-    for (const int slot : wirings_[call].scalars) append_bytes(key, slot);
-    for (const auto& [from, to] : wirings_[call].copies) append_bytes(key, from);
-  }
-  for (const Slot& slot : slots_) {
-    append_bytes(key, slot.buffer.kind);
-    if (slot.buffer.kind != Kind::view) continue;
-    append_bytes(key, slot.buffer.base);
-    append_bytes(key, slot.buffer.offset);
-  }
+  std::string key = wiring_key_;
+  for (const Slot& slot : slots_) key.push_back(static_cast<char>(slot.buffer.kind));
   return key;
 }
 

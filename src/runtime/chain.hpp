@@ -45,8 +45,8 @@ class Chain {
  private:
   /// The chain's slot for each of one call's own.
   struct Wiring {
-    std::vector<int> buffers;
-    std::vector<int> scalars;
+    std::pmr::vector<int> buffers;
+    std::pmr::vector<int> scalars;
     std::vector<std::pair<int, int>> copies;  ///< From each target's argument to its result.
   };
 
@@ -55,13 +55,15 @@ class Chain {
   int wire_argument(const Array& array, int slot, const Task& task);
   void wire_scalars_and_status(int call, Wiring& wiring);
 
+  std::pmr::monotonic_buffer_resource memory_{8192, std::pmr::new_delete_resource()};
   std::span<const TaskPtr> tasks_;
   std::vector<Slot> slots_;
   std::vector<std::uint64_t> scalars_;
   std::vector<Wiring> wirings_;
-  std::unordered_map<const Storage*, int> written_;
+  std::pmr::unordered_map<const Storage*, int> written_{&memory_};
   /// Each way in which a storage has been read, and its slot.
-  std::unordered_multimap<const Storage*, std::pair<const Array*, int>> read_;
+  std::pmr::unordered_multimap<const Storage*, std::pair<const Array*, int>> read_{&memory_};
+  std::string wiring_key_;
 };
 
 }  // namespace cellwise::runtime

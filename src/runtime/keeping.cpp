@@ -69,6 +69,8 @@ void note_fused_away(const Chain& chain, std::size_t structure) {
 }
 
 void note_asked_for(std::span<const Array> wanted, std::span<const TaskPtr> tasks) {
+  if (std::ranges::all_of(tasks, [](const TaskPtr& task) { return task->times_fused_away == 0; }))
+    return;
   regret_recipes(wanted);
   for (const TaskPtr& task : tasks) {
     if (task->times_fused_away == 0) regret_recipes(task->arrays);

@@ -49,11 +49,9 @@ RecordedRound::RecordedRound(std::span<const Array> state,
   static std::atomic<std::uint64_t> loops = 0;
   const std::uint64_t loop = ++loops;
   for (const Array& array : state) {
-    auto storage =
-        std::make_shared<Storage>(array.shape().count() * byte_size(array.type()), array.device());
-    storage->loop = loop;
-    storage->defer(nullptr);
-    stand_ins.emplace_back(std::move(storage), array.type(), array.shape());
+    const std::int64_t bytes = array.shape().count() * byte_size(array.type());
+    stand_ins.emplace_back(std::make_shared<Storage>(bytes, array.device(), nullptr, loop),
+                           array.type(), array.shape());
   }
   outcome = round(stand_ins);
   check_outcome(state, outcome);

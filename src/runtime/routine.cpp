@@ -6,10 +6,11 @@
 
 #include "runtime/cost.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/pool.hpp"
 #include "runtime/profile.hpp"
+#include "runtime/scalar_table.hpp"
 #include "runtime/small_vector.hpp"
 #include "runtime/statistics.hpp"
+#include "runtime/storage.hpp"
 
 namespace cellwise::runtime {
 namespace {
@@ -74,9 +75,13 @@ class Routine::Arguments {
 };
 
 Routine::Routine(const plan::Plan& plan, device::Device& device, bool shares_code)
+    : Routine(schedule::make_schedule(plan, with_sharing(device.capabilities(), shares_code)),
+              device, plan.stop.value_or(-1)) {}
+
+Routine::Routine(schedule::Schedule schedule, device::Device& device, int stop_slot)
     : device_(device),
-      schedule_(schedule::make_schedule(plan, with_sharing(device.capabilities(), shares_code))),
-      stop_slot_(plan.stop.value_or(-1)),
+      schedule_(std::move(schedule)),
+      stop_slot_(stop_slot),
       stages_(schedule_.programs.size()) {
   const std::vector<int> blocks = assign_scratch();
   const Speeds& speeds = speeds_of(device.capabilities());
@@ -188,7 +193,43 @@ void Routine::compile_together(std::span<Routine* const> routines) {
   work();
 }
 
+/// False, having done nothing, until changing scalars have cost enough to be worth a compile.
+bool Routine::run_from_table(const Bindings& bindings, Address status) {
+  const std::span<const std::uint64_t> scalars = bindings.scalars;
+  {
+    const std::lock_guard lock(tabled_.mutex);
+    if (std::ranges::equal(scalars, tabled_.last_scalars)) return false;
+    tabled_.last_scalars.assign(scalars.begin(), scalars.end());
+    const Speeds& speeds = speeds_of(device_.capabilities());
+    for (const Stage& stage : stages_) {
+      // A long program hides the launch of the next.
+      if (stage.seconds < 2 * speeds.launch_seconds) tabled_.seconds_lost += speeds.launch_seconds;
+    }
+    if (tabled_.seconds_lost < speeds.compile_seconds / 4) return false;
+    if (!tabled_.routine) {
+      tabled_.routine.reset(
+          new Routine(with_scalar_table(schedule_, std::ssize(scalars)), device_, stop_slot_));
+    }
+  }
+  const auto bytes = static_cast<std::int64_t>(scalars.size_bytes());
+  const BlockPtr table = allocate(device_, bytes);
+  upload(*table, scalars.data(), bytes);
+  std::vector<Address> buffers(bindings.buffers.begin(), bindings.buffers.end());
+  buffers.resize(schedule_.buffers.size());
+  buffers.push_back(table->at());
+  std::vector<std::uint64_t> positions(scalars.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  tabled_.routine->run({buffers, positions}, status);
+  return true;
+}
+
 void Routine::run(std::span<const Bindings> rounds, Address status) {
+  runs_.store(runs() + 1, std::memory_order_relaxed);
+  const std::size_t launches = rounds.size() * stages_.size();
+  const bool may_replay =
+      launches >= fewest_launches_to_record && !is_host(device_) && !is_profiling();
+  if (may_replay && rounds.size() == 1 && run_from_table(rounds.front(), status)) return;
+
   if (stages_.size() > 1 && stages_.back().code == nullptr) compile_together(std::array{this});
   for (Stage& stage : stages_) {
     if (stage.code != &stage.baked) prepare(stage, rounds.size());
@@ -201,10 +242,8 @@ void Routine::run(std::span<const Bindings> rounds, Address status) {
     scratch[block] = blocks[block]->at();
   }
 
-  runs_.store(runs() + 1, std::memory_order_relaxed);
-  const std::size_t launches = rounds.size() * stages_.size();
   count(Counter::launches, static_cast<std::int64_t>(launches));
-  if (launches >= fewest_launches_to_record && !is_host(device_) && !is_profiling()) {
+  if (may_replay) {
     launch_or_replay(rounds, scratch.all(), status);
     return;
   }

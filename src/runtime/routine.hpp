@@ -71,8 +71,11 @@ class Routine {
   };
   class Arguments;
 
+  Routine(schedule::Schedule schedule, device::Device& device, int stop_slot);
+
   std::vector<int> assign_scratch();
   void prepare(Stage& stage, std::size_t rounds);
+  bool run_from_table(const Bindings& bindings, device::Address status);
   void launch_or_replay(std::span<const Bindings> rounds, std::span<const device::Address> scratch,
                         device::Address status);
 
@@ -85,6 +88,14 @@ class Routine {
   std::vector<Stage> stages_;
   std::atomic<std::int64_t> runs_ = 0;
   LruCache<Replay> replays_{16};
+
+  /// The same programs, for runs whose scalars keep changing.
+  struct {
+    std::mutex mutex;
+    std::vector<std::uint64_t> last_scalars;
+    double seconds_lost = 0;  ///< To launches that could otherwise have been replayed.
+    std::unique_ptr<Routine> routine;
+  } tabled_;
 };
 
 }  // namespace cellwise::runtime

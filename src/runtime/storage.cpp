@@ -27,6 +27,10 @@ WeakList<Storage>& storages_on_devices() {
 Storage::Storage(std::int64_t bytes, device::Device* home, BlockPtr block)
     : bytes(bytes), home_(home), host_(std::move(block)) {}
 
+Storage::Storage(std::int64_t bytes, device::Device* home, std::shared_ptr<Task> recipe,
+                 std::uint64_t loop)
+    : bytes(bytes), loop(loop), state_(State::pending), home_(home), recipe_(std::move(recipe)) {}
+
 std::shared_ptr<Storage> make_storage(std::int64_t bytes, device::Device* home, BlockPtr block) {
   if (is_host(block->device)) return std::make_shared<Storage>(bytes, home, std::move(block));
   auto storage = std::make_shared<Storage>(bytes, home);
@@ -36,7 +40,8 @@ std::shared_ptr<Storage> make_storage(std::int64_t bytes, device::Device* home, 
 
 void Storage::settle_on(device::Device& device) {
   device::Device* none = nullptr;
-  if (bytes > small_bytes && !is_host(device)) home_.compare_exchange_strong(none, &device);
+  if (home_ == nullptr && bytes > small_bytes && !is_host(device))
+    home_.compare_exchange_strong(none, &device);
 }
 
 device::Device* Storage::holder() const {

@@ -23,10 +23,13 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   /// With no block it is all zeros, and takes no memory until it is used.
   Storage(std::int64_t bytes, device::Device* home, BlockPtr block = nullptr);
+  /// Pending. A loop's stand-in has no recipe.
+  Storage(std::int64_t bytes, device::Device* home, std::shared_ptr<Task> recipe,
+          std::uint64_t loop);
 
   const std::int64_t bytes;
   /// Not 0 for what exists only in the round of a loop: which loop, inner ones being greater.
-  std::uint64_t loop = 0;
+  const std::uint64_t loop = 0;
 
   State state() const { return state_; }
   /// Where calls that read it run, or null if they may run anywhere.

@@ -1,21 +1,24 @@
 #include "runtime/task.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace cellwise::runtime {
 
+Task::Task() = default;
+
 Task::~Task() {
   // Arguments own earlier tasks. The outermost destructor takes them all apart, without recursion.
-  thread_local std::vector<Array>* doomed = nullptr;
-  if (doomed != nullptr) {
-    std::ranges::move(arrays, std::back_inserter(*doomed));
-    return;
+  thread_local std::vector<std::shared_ptr<Storage>>* doomed = nullptr;
+  std::vector<std::shared_ptr<Storage>> own;
+  for (Array& array : arrays) {
+    if (array.is_pending()) (doomed != nullptr ? *doomed : own).push_back(array.storage());
+    array = {};
   }
-  doomed = &arrays;
-  while (!arrays.empty()) {
-    const Array last = std::move(arrays.back());
-    arrays.pop_back();
+  if (own.empty()) return;
+  doomed = &own;
+  while (!own.empty()) {
+    const auto last = std::move(own.back());
+    own.pop_back();
   }
   doomed = nullptr;
 }
@@ -28,18 +31,26 @@ void Task::fail(const std::exception_ptr& error) const {
 }
 
 Tasks tasks_behind(std::span<const Array> arrays, std::uint64_t loop) {
-  Tasks tasks;
-  std::unordered_set<const Task*> seen;
+  // The latest task is taken first, so all the paths to a task meet it before it is taken.
+  const auto by_order = [](const TaskPtr& a, const TaskPtr& b) { return a->order < b->order; };
+  Tasks waiting;
   const auto add_recipes = [&](std::span<const Array> needed) {
     for (const Array& array : needed) {
-      if (array.storage()->loop != loop) continue;
-      TaskPtr task = array.storage()->recipe();
-      if (task && seen.insert(task.get()).second) tasks.push_back(std::move(task));
+      TaskPtr task = array.storage()->loop == loop ? array.storage()->recipe() : nullptr;
+      if (!task) continue;
+      waiting.push_back(std::move(task));
+      std::ranges::push_heap(waiting, by_order);
     }
   };
-  add_recipes(arrays);
-  for (std::size_t next = 0; next < tasks.size(); ++next) add_recipes(tasks[next]->arrays);
-  std::ranges::sort(tasks, {}, [](const TaskPtr& task) { return task->order; });
+  Tasks tasks;
+  for (add_recipes(arrays); !waiting.empty();) {
+    std::ranges::pop_heap(waiting, by_order);
+    const bool is_new = tasks.empty() || tasks.back() != waiting.back();
+    if (is_new) tasks.push_back(std::move(waiting.back()));
+    waiting.pop_back();
+    if (is_new) add_recipes(tasks.back()->arrays);
+  }
+  std::ranges::reverse(tasks);
   return tasks;
 }
 
@@ -50,9 +61,8 @@ void defer(const TaskPtr& task, std::span<const Result> shapes, std::span<Array>
   task->results.reserve(shapes.size());
   for (std::size_t index = 0; index < shapes.size(); ++index) {
     const Result& shape = shapes[index];
-    auto storage = std::make_shared<Storage>(shape.bytes, task->placement.home_of_results());
-    storage->loop = loop;
-    storage->defer(task);
+    auto storage =
+        std::make_shared<Storage>(shape.bytes, task->placement.home_of_results(), task, loop);
     task->results.push_back(storage);
     results[index] = Array(std::move(storage), shape.type, shape.shape);
   }

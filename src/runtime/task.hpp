@@ -2,6 +2,8 @@
 // so work whose results are all dropped disappears without running.
 #pragma once
 
+#include <memory_resource>
+
 #include "runtime/placement.hpp"
 #include "runtime/storage.hpp"
 
@@ -27,7 +29,7 @@ class NoticeBoard {
 };
 
 struct Task {
-  Task() = default;
+  Task();
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
   ~Task();
@@ -37,14 +39,21 @@ struct Task {
   /// Gives the error to each result that is still pending.
   void fail(const std::exception_ptr& error) const;
 
+ private:
+  /// Room for the lists of a usual call, which then takes one allocation rather than four.
+  alignas(Array) std::array<std::byte, 3 * sizeof(Array) + 64> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size(),
+                                              std::pmr::new_delete_resource()};
+
+ public:
   std::shared_ptr<Definition> definition;
   std::shared_ptr<NoticeBoard> notices;
   std::shared_ptr<Variant> variant;
   Placement placement;
   /// By slot. An array in an output's slot is the view that the output is written into.
-  std::vector<Array> arrays;
-  std::vector<Scalar> scalars;
-  std::vector<std::weak_ptr<Storage>> results;
+  std::pmr::vector<Array> arrays{&memory_};
+  std::pmr::vector<Scalar> scalars{&memory_};
+  std::pmr::vector<std::weak_ptr<Storage>> results{&memory_};
   /// If not empty, host memory in which the results are wanted, and may be computed.
   std::span<void* const> destinations;
   /// In a loop's round, what is not a plain call is kept as the way to do it to other `arrays`.

@@ -85,6 +85,43 @@ TEST_P(Chains, ALongLoopIsPlannedOnceAndHoldsSteadyMemory) {
   EXPECT_THAT(read(sum), Each(6656));
 }
 
+TEST_P(Chains, ALoopWhoseScalarsChangeIsReplayed) {
+  set_fusion(Fusion::always);
+  // Every cell reads every other, so no two calls merge.
+  const Kernel step = kernel_of("step", R"(func {
+    @a = input 0 f32[?]
+    @out = output 1 f32[]
+    %x = cell 0 : i64
+    %fraction = argument 0 : f32
+    %integer = argument 1 : i32
+    %whole = argument 2 : whole
+    %second = convert %integer : f32
+    %third = convert %whole : f32
+    %first_two = add %fraction, %second
+    %start = add %first_two, %third
+    %most = loop 64:i64, %start (%k, %so_far) {
+      %at = bit_xor %k, %x
+      %inside = bit_and %at, 63:i64
+      %a = read @a %inside
+      %larger = add %a, %start
+      %next = max %so_far, %larger
+      yield %next
+    }
+    result @out %most
+  })");
+  Array state = array_of(Floats(64, 0));
+  float expected = 0;
+  const Since since;
+  for (int round = 0; round < 8000; ++round) {
+    const float fraction = 0.25F * static_cast<float>(round % 1001);
+    state = call(step, {64}, {state},
+                 {Scalar::of(fraction), Scalar::of(-round), Scalar::of(round + 1).to(Type::whole)});
+    expected += fraction + 1;
+  }
+  EXPECT_THAT(read(state), Each(expected));
+  EXPECT_EQ(since(&Statistics::replays) > 20, !is_host(device()));
+}
+
 TEST_P(Chains, AnErrorReachesOnlyWhatDependsOnIt) {
   for (const Fusion mode : {Fusion::always, Fusion::off}) {
     set_fusion(mode);
@@ -165,8 +202,9 @@ TEST_P(Chains, AreExplainedWithoutRunning) {
   const std::string text = explain({&result, 1});
   EXPECT_THAT(text, AllOf(HasSubstr("kernel `add`"), HasSubstr("2 calls become 1 step"),
                           HasSubstr(device().name())));
-  EXPECT_THAT(text, HasSubstr(is_host(device()) ? "transfers: none"
-                                                : "argument `b` of kernel `add`, 19.53 KiB, from cpu"));
+  EXPECT_THAT(text,
+              HasSubstr(is_host(device()) ? "transfers: none"
+                                          : "argument `b` of kernel `add`, 19.53 KiB, from cpu"));
   EXPECT_THAT(explain({&result, 1}, Detail::code), HasSubstr("code of"));
   EXPECT_TRUE(result.is_pending());
 }
@@ -209,8 +247,8 @@ TEST_P(Loops, DoNotVisitTheHostEachRound) {
 TEST_P(Loops, SwapKeepAndCaptureState) {
   const Array minus_one = times(filled(1), -1);
   for (const bool conditional : {false, true}) {
-    const Iterated loop = iterate(
-        {filled(1), filled(0), filled(5)}, conditional ? 99 : 10, [&](const auto& state) {
+    const Iterated loop =
+        iterate({filled(1), filled(0), filled(5)}, conditional ? 99 : 10, [&](const auto& state) {
           const Array next = sum_of(state[0], state[1]);
           Round round{{next, state[0], state[2]}, {}};
           if (conditional) round.done = is_below(sum_of(times(next, -1), minus_one), -89.5);
@@ -252,7 +290,8 @@ TEST_P(Loops, RefuseARoundThatIsWrong) {
   };
   EXPECT_THAT(error([](const auto& state) { return Round{{array_of(read(state[0]))}, {}}; }),
               HasSubstr("stand-ins"));
-  EXPECT_THAT(error([](const auto&) { return Round{{array_of({1})}, {}}; }), HasSubstr("bad-shape"));
+  EXPECT_THAT(error([](const auto&) { return Round{{array_of({1})}, {}}; }),
+              HasSubstr("bad-shape"));
   EXPECT_THAT(error([](const auto& state) { return Round{state, state[0]}; }),
               HasSubstr("the loop's condition"));
 }
