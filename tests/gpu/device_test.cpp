@@ -101,6 +101,31 @@ TEST_P(Gpu, KernelsUseMappedHostMemoryInPlace) {
   EXPECT_EQ(Words(words.begin(), words.end()), Words(64, 17));
 }
 
+TEST_P(Gpu, OneOverRootRoundsTwiceForEveryFloat) {
+  if (device().capabilities().is_emulated) GTEST_SKIP() << "2^32 inputs need a GPU";
+  ir::Builder b({.grid = ir::Grid{1, 64}});
+  const ir::MemoryId counts =
+      b.declare({.role = ir::Role::target, .type = Type::u32, .slot = 0, .shape = {2}});
+  const auto compare = [&](ir::Expr low, const ir::Exprs& equal) {
+    const ir::Expr bits = (b.group() * 64 + b.thread()) << 12 | low;
+    const ir::Expr x = b.bitcast(bits.to(Type::u32), Type::f32);
+    const ir::Expr together = 1 / b.apply(ir::Op::sqrt, {x});
+    const ir::Expr apart =
+        1 / b.apply(ir::Op::opaque, {b.apply(ir::Op::sqrt, {b.apply(ir::Op::opaque, {x})})});
+    const ir::Expr both_nan = ir::unequal(together, together) & ir::unequal(apart, apart);
+    return ir::Exprs{equal[0] + (ir::equal(together, apart) | both_nan).to(Type::u32)};
+  };
+  const ir::Expr equal = b.loop(b.index(1 << 12), {b.constant(Type::u32, 0)}, compare)[0];
+  b.atomic(ir::Op::add, counts, {ir::equal(equal, 1 << 12).to(Type::i32)},
+           b.constant(Type::u32, 1));
+
+  const auto program = device().load(b.function(), device().compile(b.function()));
+  const Address place = allocate(2);
+  device().zero(place, 8);
+  device().launch({program.get(), 1 << 14, {&place, 1}, {}});
+  EXPECT_EQ(read(place, 2), (Words{0, 1 << 20}));
+}
+
 TEST_P(Gpu, ThreadsShareAnExecutable) {
   const auto step = load_step();
   const Address all = allocate(4 * 64);

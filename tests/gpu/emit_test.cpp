@@ -127,6 +127,7 @@ void apply_everything(Program& p, Type type) {
   apply(Op::eq, Op::le, {a, b});
   if (is_float(type)) {
     apply(Op::fma, Op::fma, {a, b, a});
+    keep(1 / p.b.apply(Op::sqrt, {b}));
     apply(Op::floor, Op::erf, {a});
     apply(Op::pow, Op::hypot, {a, b});
   } else {

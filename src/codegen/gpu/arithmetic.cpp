@@ -223,4 +223,19 @@ std::string expression(Unit& unit, const Operation& operation) {
   return Speller(unit, operation).spell();
 }
 
+// A correctly rounded root or reciprocal is an estimate and one step of Newton's method, behind a
+// test for extreme operands that costs as much. Here one test serves both.
+std::string one_over_root_function(Unit& unit) {
+  const std::string root_estimate = unit.define_instruction("rsqrt.approx.ftz.f32", 1);
+  const std::string reciprocal_estimate = unit.define_instruction("rcp.approx.ftz.f32", 1);
+  return unit.define("f32", "one_over_root", "f32 x",
+                     fmt::format(R"(const f32 estimate = {1}(x), rough = x * estimate;
+  const f32 root = fma{0}(fma{0}(-rough, rough, x), 0.5f * estimate, rough);
+  const f32 guess = {2}(root);
+  f32 result = fma{0}(guess, fma{0}(-root, guess, 1.0f), guess);
+  if (__builtin_expect(as_uint(x) - 0x0d000000U > 0x727fffffU, 0)) result = 1.0f / sqrt{0}(x);
+  return result;)",
+                                 unit.is_cuda() ? "f" : "", root_estimate, reciprocal_estimate));
+}
+
 }  // namespace cellwise::codegen::gpu

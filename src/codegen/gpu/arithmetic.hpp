@@ -19,4 +19,7 @@ struct Operation {
 /// An expression with exactly the operation's meaning, and no undefined behaviour.
 std::string expression(Unit& unit, const Operation& operation);
 
+/// Names a function, for NVIDIA's cards, that gives float32 `1 / sqrt(x)` with both roundings.
+std::string one_over_root_function(Unit& unit);
+
 }  // namespace cellwise::codegen::gpu

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "analysis/uses.hpp"
 #include "codegen/gpu/accesses.hpp"
 #include "codegen/gpu/arithmetic.hpp"
 #include "codegen/gpu/cooperation.hpp"
@@ -50,6 +51,7 @@ class Emitter {
       : program_(program),
         interface_(interface_of(program)),
         accesses_(find_accesses(program)),
+        uses_(program),
         unit_(target),
         emitted_(program.nodes.size()) {}
 
@@ -88,8 +90,9 @@ class Emitter {
     return is_true(mask) ? "" : fmt::format("if ({}) ", name(mask));
   }
 
+  /// Not `const`: clang would try to fold each such variable at each use, in exponential time.
   void define(ValueId value, std::string_view text) {
-    line("const {} {} = {};", type(value), name(value), text);
+    line("{} {} = {};", type(value), name(value), text);
   }
 
   void assign(std::span<const ValueId> variables, std::span<const ValueId> values) {
@@ -218,10 +221,23 @@ class Emitter {
     return from_word(type, fmt::format("({})s{}", spelling(word_of(type)), slot));
   }
 
+  /// The root, if the node is an exact float32 `1 / sqrt(x)` and nothing else needs that root.
+  const Node* lone_root_under_one(const Node& node) const {
+    if (node.op != Op::div || program_.constant(node.operands[0]) != Scalar::of(1.0F))
+      return nullptr;
+    const Node* root = program_.definition(node.operands[1], Op::sqrt);
+    const bool is_exact = root != nullptr && !root->flags.approximate && !node.flags.approximate;
+    return is_exact && uses_.count(root->result()) == 1 ? root : nullptr;
+  }
+
   void arithmetic(const Node& node) {
     if (!ir::is_arithmetic(node.op) || node.op == Op::wrap) {
       throw Error(ErrorCode::internal,
                   fmt::format("`{}` cannot stand in a GPU program", ir::name_of(node.op)));
+    }
+    if (const Node* root = lone_root_under_one(node); root != nullptr && unit_.has_ptx(70)) {
+      return define(node.result(),
+                    fmt::format("{}({})", one_over_root_function(unit_), name(root->operands[0])));
     }
     Operation operation{.op = node.op,
                         .type = program_.type(node.operands.back()),
@@ -376,6 +392,7 @@ class Emitter {
   const ir::Function& program_;
   const Interface interface_;
   const Accesses accesses_;
+  const analysis::Uses uses_;
   Unit unit_;
   std::vector<bool> emitted_;
   std::vector<const Node*> loops_;
