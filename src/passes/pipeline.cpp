@@ -70,8 +70,8 @@ Function canonicalize(const Function& source) {
     return through(std::move(function), simplify_control, remove_dead_code);
   };
   return through(source, promote_locals, prune, count_loops, remove_dead_code,
-                 if_changed(drop_guards, prune), choose_arithmetic, remove_dead_code,
-                 fuse_multiply_adds, remove_dead_code);
+                 if_changed(drop_guards, prune), unroll_for_constants, choose_arithmetic,
+                 remove_dead_code, fuse_multiply_adds, remove_dead_code);
 }
 
 plan::Plan lower(const Function& canonical, const plan::Signature& signature) {

@@ -13,6 +13,8 @@ ir::Function simplify_control(ir::Function function);
 // For source functions.
 ir::Function count_loops(ir::Function source);
 ir::Function drop_guards(ir::Function source);
+/// `unroll`, if that may turn a maths function into a constant, as in a Gaussian's weights.
+ir::Function unroll_for_constants(ir::Function source);
 ir::Function choose_arithmetic(ir::Function source);
 ir::Function fuse_multiply_adds(ir::Function source);
 

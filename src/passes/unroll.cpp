@@ -7,7 +7,8 @@
 //
 // The rounds keep their order. Constant offsets then show a stencil for what it is, and let a local
 // array live in registers. A loop stays if it is long enough to be worth an algorithm, if it has
-// an exit, or if a loop in it would stay.
+// an exit, or if a loop in it would stay. Maths functions of constants fold only in a source
+// function, where no scalar or coordinate can have become a constant.
 #include "analysis/ranges.hpp"
 #include "analysis/variation.hpp"
 #include "passes/pass.hpp"
@@ -43,7 +44,8 @@ class Unroller : public Rewriter {
     if (node.op != Op::loop) return copy(node);
     const Expr count = mapped(node.operands[0]);
     const bool has_room = builder.function().nodes.size() < most_nodes;
-    if (!count.integer() || !has_room || !unrolled_size(node, node)) return copy(node);
+    if (!count.integer() || is_limited(node) || !has_room || !unrolled_size(node, node))
+      return copy(node);
     Exprs carried = mapped(std::span(node.operands).subspan(1));
     for (std::int64_t index = 0; index < *count.integer(); ++index) {
       carried =
@@ -100,6 +102,18 @@ Function unroll(Function function) {
   };
   if (std::ranges::none_of(function.nodes, is_short)) return function;
   return rewrite_with<Unroller>(function);
+}
+
+Function unroll_for_constants(Function source) {
+  std::optional<analysis::Variation> variation;
+  const auto follows_indices = [&](const Node& node) {
+    if (!is_math_function(node.op) || node.parent == RegionId::body) return false;
+    if (!variation) variation.emplace(source);
+    const analysis::Varies varies = (*variation)[node.result()];
+    return varies.places == 0 && varies.carried == 0 && varies.indices != 0;
+  };
+  return std::ranges::any_of(source.nodes, follows_indices) ? unroll(std::move(source))
+                                                            : std::move(source);
 }
 
 }  // namespace cellwise::passes

@@ -109,6 +109,18 @@ TEST(Unroll, WritesOutOnlyShortLoops) {
   EXPECT_EQ(count_of(lowered(summing(17, "%next = add %s, %v")), Op::load), 1);
 }
 
+TEST(Unroll, FoldsFunctionsOfTheIndexButNotOfAScalar) {
+  const auto functions = [](const char* value) {
+    const std::string round = fmt::format(
+        "%i = convert %k : whole  %j = sub %i, {}  %f = convert %j : f32  %w = exp %f  %next = max "
+        "%s, %w",
+        value);
+    return count_of(lowered(summing(5, round)), Op::exp);
+  };
+  EXPECT_EQ(functions("2:whole"), 0);
+  EXPECT_EQ(functions("%n"), 5);
+}
+
 TEST(Unroll, LetsALocalArrayBecomeValues) {
   const Function step = lowered(R"(
     loop 4:i64 (%k) { %i = add %cell, %k  %v = read @b %i  write @t %v, %k }
