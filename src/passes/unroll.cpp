@@ -9,6 +9,9 @@
 // array live in registers. A loop stays if it is long enough to be worth an algorithm, if it has
 // an exit, or if a loop in it would stay. Maths functions of constants fold only in a source
 // function, where no scalar or coordinate can have become a constant.
+#include <cstdlib>
+
+#include "analysis/contraction.hpp"
 #include "analysis/ranges.hpp"
 #include "analysis/variation.hpp"
 #include "passes/pass.hpp"
@@ -23,11 +26,15 @@ struct Budget {
   double rounds;
   double nodes;
 };
-constexpr Budget ordinary{16, 1000};
+constexpr Budget ordinary{16, 1200};
 /// Keeping a local array out of memory is worth more code.
 constexpr Budget with_local_array{64, 6000};
 /// Past this size, a function takes longer to compile than unrolling more would save.
 constexpr std::size_t most_nodes = 12000;
+
+bool follows_indices(analysis::Varies varies) {
+  return varies.places == 0 && varies.carried == 0 && varies.indices != 0;
+}
 
 class Unroller : public Rewriter {
  public:
@@ -44,7 +51,8 @@ class Unroller : public Rewriter {
     if (node.op != Op::loop) return copy(node);
     const Expr count = mapped(node.operands[0]);
     const bool has_room = builder.function().nodes.size() < most_nodes;
-    if (!count.integer() || is_limited(node) || !has_room || !unrolled_size(node, node))
+    if (!count.integer() || is_limited(node) || !has_room || !unrolled_size(node, node) ||
+        is_better_packed(node))
       return copy(node);
     Exprs carried = mapped(std::span(node.operands).subspan(1));
     for (std::int64_t index = 0; index < *count.integer(); ++index) {
@@ -54,13 +62,31 @@ class Unroller : public Rewriter {
     return carried;
   }
 
+  /// A contraction packs an operand that is not contiguous along x, which unrolled code would
+  /// gather again for every row.
+  bool is_better_packed(const Node& loop) const {
+    constexpr std::int64_t fewest_lines = 16;
+    if (!source.domain || loop.parent != RegionId::body || source.integer(loop.operands[0]) < 4 ||
+        std::min((*source.domain)[0], (*source.domain)[1]) < fewest_lines ||
+        !analysis::contraction_form(source, variation_, loop, 1, 0)) {
+      return false;
+    }
+    const auto is_strided = [&](analysis::Affine::Term term) {
+      return variation_[term.atom].with_axis(0) && std::abs(term.coefficient) > 1;
+    };
+    return std::ranges::any_of(source[loop.regions[0]].nodes, [&](NodeId id) {
+      const auto offset = source[id].op == Op::load ? ranges_.offset(source[id]) : std::nullopt;
+      return offset && std::ranges::any_of(offset->terms, is_strided);
+    });
+  }
+
   /// Nothing if the loop must stay when `outermost` is unrolled.
   std::optional<Size> unrolled_size(const Node& loop, const Node& outermost) const {
     const ValueId count = loop.operands[0];
     const analysis::Varies varies = variation_[count];
     const bool becomes_constant =
         &loop == &outermost || source.constant(count) ||
-        (varies.places == 0 && varies.carried == 0 && variation_.with_index(count, outermost));
+        (follows_indices(varies) && variation_.with_index(count, outermost));
     const double rounds = std::max(ranges_[count].high, 0.);
     if (!becomes_constant || rounds > with_local_array.rounds) return std::nullopt;
     Size size;
@@ -71,11 +97,18 @@ class Unroller : public Rewriter {
                                                                  : std::nullopt;
   }
 
+  /// In a source function, what depends on indices alone will fold away.
+  double weight(const Node& node) const {
+    if (!is_arithmetic(node.op)) return 1;
+    if (!source.domain && follows_indices(variation_[node.result()])) return 0.25;
+    return is_math_function(node.op) ? 20 : 1;
+  }
+
   bool add_size(RegionId region, const Node& outermost, Size& size) const {
     for (const NodeId id : source[region].nodes) {
       const Node& node = source[id];
       if (node.op == Op::exit) return false;
-      size.nodes += is_math_function(node.op) ? 20 : 1;
+      size.nodes += weight(node);
       size.uses_local |= node.memory != MemoryId::none && source[node.memory].role == Role::local;
       if (node.op == Op::loop) {
         const auto inner = unrolled_size(node, outermost);
@@ -106,14 +139,13 @@ Function unroll(Function function) {
 
 Function unroll_for_constants(Function source) {
   std::optional<analysis::Variation> variation;
-  const auto follows_indices = [&](const Node& node) {
+  const auto may_fold = [&](const Node& node) {
     if (!is_math_function(node.op) || node.parent == RegionId::body) return false;
     if (!variation) variation.emplace(source);
-    const analysis::Varies varies = (*variation)[node.result()];
-    return varies.places == 0 && varies.carried == 0 && varies.indices != 0;
+    return follows_indices((*variation)[node.result()]);
   };
-  return std::ranges::any_of(source.nodes, follows_indices) ? unroll(std::move(source))
-                                                            : std::move(source);
+  return std::ranges::any_of(source.nodes, may_fold) ? unroll(std::move(source))
+                                                     : std::move(source);
 }
 
 }  // namespace cellwise::passes

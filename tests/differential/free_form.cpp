@@ -19,6 +19,8 @@ class FreeForm {
                                       Boundary::clamp, Boundary::wrap, Boundary::mirror});
     header.warns_past_edge = header.boundary == Boundary::zero && choices_.one_in(2);
     call_.shape = {choices_.among({2, 1, 5}), choices_.among({4, 1, 7, 8, 19})};
+    // Now and then, enough cells for a schedule to split the edges from the interior.
+    if (choices_.one_in(12)) call_.shape = {choices_.among({1, 9}), 200};
     declare_arguments();
     declare_locals();
     for (int count = choices_.below(5); count > 0; --count) statement(3);
@@ -46,7 +48,9 @@ class FreeForm {
   }
 
   void declare_arguments() {
-    const auto size = [&] { return choices_.among({8, 40, 5, 19, 1, 40, 0}); };
+    const auto size = [&] {
+      return choices_.among<std::int64_t>({8, 40, 5, call_.shape[1], 1, call_.shape[1], 0});
+    };
     make_.arrays.push_back(add_array(Role::input, Type::f32, {size()}));
     const Type type =
         choices_.among({Type::i32, Type::u8, Type::u32, Type::f64, Type::i16, Type::i64});

@@ -121,6 +121,21 @@ TEST(Unroll, FoldsFunctionsOfTheIndexButNotOfAScalar) {
   EXPECT_EQ(functions("%n"), 5);
 }
 
+TEST(Unroll, LeavesAShortProductWhoseOperandIsTransposed) {
+  const auto loops = [](const char* indices) {
+    const Function source = parse(fmt::format(R"(func {{
+      @a = input 0 f32[?, ?]  @out = output 1 f32[]  %x = cell 0 : i64  %y = cell 1 : i64
+      %r = loop 8:i64, 0:f32 (%k, %s) {{
+        %u = read @a %y, %k  %v = read @a {}  %t = fma %u, %v, %s  yield %t
+      }}
+      result @out %r }})",
+                                              indices));
+    return count_of(lowered(source, {{20, 20}, {Data::random(Type::f32, {20, 20}, 1)}}), Op::loop);
+  };
+  EXPECT_EQ(loops("%x, %k"), 1);
+  EXPECT_EQ(loops("%k, %x"), 0);
+}
+
 TEST(Unroll, LetsALocalArrayBecomeValues) {
   const Function step = lowered(R"(
     loop 4:i64 (%k) { %i = add %cell, %k  %v = read @b %i  write @t %v, %k }
