@@ -27,6 +27,26 @@ std::int64_t stride_of(const Affine& offset, auto is_the_atom, auto moves_with_i
   return std::clamp(stride, -far_stride, far_stride);
 }
 
+/// Also takes apart the sums that might wrap, which is good enough for a guess at a stride.
+Affine ignoring_overflow(const Loops& loops, const Affine& form, int depth = 4) {
+  Affine whole{form.constant};
+  for (const auto& [atom, coefficient] : form.terms) {
+    const Node* node = depth > 0 ? loops.step.definition(atom) : nullptr;
+    const auto operand = [&](int i) {
+      return ignoring_overflow(loops, loops.ranges.affine(node->operands[i]), depth - 1);
+    };
+    std::optional<Affine> part;
+    if (node != nullptr && (node->op == Op::add || node->op == Op::sub)) {
+      part = add_multiple(operand(0), operand(1), node->op == Op::add ? 1 : -1);
+    } else if (node != nullptr && node->op == Op::convert &&
+               is_integer(loops.step.type(node->operands[0]))) {
+      part = operand(0);
+    }
+    whole = add_multiple(whole, part.value_or(Affine::of(atom)), coefficient).value_or(whole);
+  }
+  return whole;
+}
+
 /// An element that all threads read is fetched once.
 double cost_of(std::int64_t stride) {
   return stride == 0 ? 0.25 : static_cast<double>(std::abs(stride));
@@ -100,7 +120,8 @@ ReadCosts Loops::read_costs(const Node& loop) const {
   int direction = 0;
   step.walk(loop.regions[0], [&](const Node& node) {
     if (node.op != Op::load) return;
-    Affine offset = ranges.offset(node).value_or(Affine::of(node.result()));
+    const Affine offset =
+        ignoring_overflow(*this, ranges.offset(node).value_or(Affine::of(node.result())));
     const std::int64_t by_round = stride_of(
         offset, [&](ValueId atom) { return atom == index_of(step, loop); },
         [&](ValueId atom) { return variation.with_loop(atom, loop); });
