@@ -192,7 +192,12 @@ std::vector<std::int64_t> BlockPlan::result_sizes(const Launch& launch) const {
     return sizes;
   }
   for (int slot = definition_.argument_count(); slot < definition_.slot_count(); ++slot) {
-    add(arrays_[slot].type, launch.windows[slot].value().size.count());
+    // A window is copied back whole, so it must hold nothing but the piece's own cells.
+    const std::int64_t elements = launch.windows[slot].value().size.count();
+    if (elements != size[0] * size[1] * size[2] * definition_.memory(slot).shape.count()) {
+      throw Error(ErrorCode::internal, "a piece's results are not a box of the output");
+    }
+    add(arrays_[slot].type, elements);
   }
   return sizes;
 }
