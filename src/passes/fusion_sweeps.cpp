@@ -7,6 +7,7 @@
 
 #include "analysis/stencil.hpp"
 #include "ir/rewriter.hpp"
+#include "passes/axes.hpp"
 #include "passes/dead_code.hpp"
 #include "passes/fusion_runs.hpp"
 
@@ -17,12 +18,14 @@ using namespace ir;
 
 /// A larger cycle waits for arithmetic, not for memory.
 constexpr int most_nodes = 400;
+/// A smaller divisor of the cell marks a pattern along a line, such as odd and even cells.
+constexpr int least_row = 16;
 
 /// Copies a step of the cycle, with the state in place of its fed inputs, and with no global
 /// writes.
 class PhaseCopier : public Rewriter {
  public:
-  PhaseCopier(const Function& step, Builder& builder, std::map<MemoryId, MemoryId> fed)
+  PhaseCopier(const Function& step, Builder& builder, std::map<int, MemoryId> fed)
       : Rewriter(step, builder), fed_(std::move(fed)) {}
 
   using Rewriter::mapped;
@@ -33,16 +36,36 @@ class PhaseCopier : public Rewriter {
   }
 
   MemoryId mapped_memory(MemoryId memory) override {
-    return fed_.contains(memory) ? fed_.at(memory) : Rewriter::mapped_memory(memory);
+    const auto found = fed_.find(source[memory].slot);
+    return found != fed_.end() ? found->second : Rewriter::mapped_memory(memory);
   }
 
-  std::map<MemoryId, MemoryId> fed_;
+  std::map<int, MemoryId> fed_;  ///< By slot.
 };
+
+/// The steps of one cycle, on two axes if they all cut a flat index into the same rows.
+std::vector<Function> cycle_of(const plan::Plan& chain, const Run& run) {
+  std::vector<Function> written;
+  std::vector<Function> shaped;
+  for (const plan::Step& step : std::span(chain.steps).subspan(run.first, run.period())) {
+    written.push_back(step.function);
+    auto rows = unflatten(step.function);
+    if (rows && (*rows->domain)[0] >= least_row && (*rows->domain)[2] == 1 &&
+        (shaped.empty() || rows->domain == shaped[0].domain)) {
+      shaped.push_back(std::move(*rows));
+    }
+  }
+  return shaped.size() == written.size() ? shaped : written;
+}
 
 class SweepsMaker {
  public:
   SweepsMaker(plan::Plan& chain, const Run& run)
-      : chain_(chain), run_(run), cells_(*phase_step(0).domain), builder_(phase_step(0)) {}
+      : chain_(chain),
+        run_(run),
+        cycle_(cycle_of(chain, run)),
+        cells_(*cycle_[0].domain),
+        builder_(cycle_[0]) {}
 
   /// Gives what stands in the way, or nothing once the run's new steps are added to `steps`.
   std::string_view make(std::vector<plan::Step>& steps) {
@@ -53,7 +76,7 @@ class SweepsMaker {
       const Function& step = phase_step(phase);
       const StepSummary summary = summarize(chain_, step);
       nodes += summary.nodes;
-      const auto results = dense_results(chain_, step);
+      const auto results = dense_results(chain_, cycle_[phase]);
       if (!results) return "its results are not dense arrays of its cells";
       results_.push_back(*results);
       for (const Node& node : step.nodes) {
@@ -172,11 +195,11 @@ class SweepsMaker {
 
   Exprs emit_phase(int phase) {
     const Function& step = phase_step(phase);
-    std::map<MemoryId, MemoryId> fed;
+    std::map<int, MemoryId> fed;
     for (const auto& [input, source] : run_.fed[phase]) {
-      fed[input] = fields_[places_[phase].at(source)].input;
+      fed[step[input].slot] = fields_[places_[phase].at(source)].input;
     }
-    PhaseCopier copier(step, builder_, fed);
+    PhaseCopier copier(cycle_[phase], builder_, fed);
     copier.run();
 
     std::vector<Exprs> next(fields_.size());
@@ -200,6 +223,7 @@ class SweepsMaker {
 
   plan::Plan& chain_;
   const Run& run_;
+  const std::vector<Function> cycle_;
   const Cells cells_;
   Builder builder_;
   std::vector<DenseResults> results_;           ///< By phase.

@@ -84,6 +84,16 @@ TEST_P(Sweeps, TilesFlatIndices) {
   expect_tiled(noise_grid(50, 70), 8, [&](const Grid& u) { return flat(u.shape(), u); });
 }
 
+TEST_P(Sweeps, TilesAGridThatIsStoredAsALine) {
+  const Kernel flat = [](Cell c, In<float> u) {
+    const Index x = c.x % 70;
+    const Index y = c.x / 70;
+    finish_if((x == 0) | (x == 69), u(c.x));
+    return 0.3F * (u(c.x - 1) + u(c.x + 1) + u((y + 1) % 50 * 70 + x));
+  };
+  expect_tiled(Array(noise(50 * 70, 0)), 8, [&](const auto& u) { return flat(u.shape(), u); });
+}
+
 TEST_P(Sweeps, TilesALine) {
   const Kernel heat([](Cell c, In<float> u) { return (u(c.x - 1) + u(c.x) + u(c.x + 1)) / 3; },
                     {.boundary = Boundary::clamp});
