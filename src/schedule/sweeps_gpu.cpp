@@ -2,7 +2,6 @@
 // sweeps of a pass. Only the rims of the blocks travel: sideways by shuffles, and otherwise through
 // shared memory, which has two halves so that one barrier serves each sweep.
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <set>
 
@@ -114,7 +113,8 @@ std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilitie
   const int sweeps = cell.sweeps.count;
   const int period = cell.sweeps.period;
   constexpr int most_registers = 100;
-  constexpr int most_nodes = 1600;
+  // A driver that emulates barriers takes seconds to compile a large block.
+  const int most_nodes = device.is_emulated ? 400 : 1600;
   constexpr int deepest = 64;
   const Load load = load_of(cell);
   const bool is_line = cell.size[1] == 1;
@@ -144,12 +144,9 @@ std::optional<Tiles> choose_tiles(const SweptCell& cell, const plan::Capabilitie
         if (tiles.owned(0) <= 0 || tiles.owned(1) <= 0) break;
         const auto exchanged = static_cast<double>(imports.size() + exports.size());
         const double cycles = cycles_of(tiles, cell, load, exchanged, device, sweeps);
-        if (const char* knob = getenv("CELLWISE_SWEEPS")) {
-          if (atoi(knob) !=
-              ((block[0] * 10 + block[1]) * 100 + group / 32) * 100 + tiles.most_sweeps)
-            continue;
-        }
-        if (cycles < least) std::tie(least, best) = std::pair(cycles, tiles);
+        if (cycles >= least) continue;
+        least = cycles;
+        best = tiles;
       }
     }
   }

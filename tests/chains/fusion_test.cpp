@@ -87,6 +87,17 @@ TEST_P(Fusion, JoinsWorkBeforeAndAfterAProduct) {
   EXPECT_EQ(joined.launches, alone.launches) << joined.explanation;
 }
 
+TEST_P(Fusion, KeepsTheBitsOfAProductThatIsLargeEnoughForEveryFastPath) {
+  const std::int64_t n = device().capabilities().is_emulated ? 200 : 1100;
+  const Grid x = noise_grid(n, n, 1);
+  const Grid y = noise_grid(n, n, 2);
+  const Outcome outcome = expect_same_bits_fused([&] {
+    const Grid right = scale(y.shape(), y, 0.3F).transposed();
+    return add(x.shape(), matmul(scale(x.shape(), x, 0.7F), right), y);
+  });
+  EXPECT_LT(outcome.launches, outcome.unfused_launches);
+}
+
 TEST_P(Fusion, StoresACostlyProducerThatIsReadManyTimes) {
   const Kernel costly = [](Cell c, Matrix x) { return exp(sin(at(c, x))) / cosh(at(c, x)); };
   const Grid large = noise_grid(1500, 1500);

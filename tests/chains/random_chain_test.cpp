@@ -79,7 +79,7 @@ std::vector<Operation> operations() {
 /// What each read gave. A read that throws gives nothing.
 std::vector<std::vector<float>> run_program(const std::vector<Operation>& known, unsigned seed) {
   std::mt19937 random(seed);
-  const int side = std::array{19, 70, 128}[random() % 3];
+  const int side = std::array{19, 70, 128, 333}[random() % 4];
   std::vector<Grid> variables;
   for (unsigned i = 0; i < 4; ++i) variables.push_back(noise_grid(side, side, seed + i));
   const auto any = [&]() -> Grid& { return variables[random() % variables.size()]; };
