@@ -15,7 +15,7 @@ Float product_cell(Cell cell, Matrix a, Matrix b) {
   return sum;
 }
 
-// After the first few, the shapes share programs that take their constants as arguments.
+// Enough shapes that the runtime may start to share programs between them.
 TEST_P(LargeProduct, AStreamOfShapesIsExactOnWholeNumbers) {
   std::mt19937 engine(1);
   const auto below = [&](int limit) { return static_cast<int>(engine() % limit); };
