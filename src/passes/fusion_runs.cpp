@@ -78,15 +78,17 @@ class RunFinder {
 
     for (int end = first + period; end <= steps; end += period) {
       for (int step = end - period; step < end; ++step) {
-        if (!follows(run, step, model + (step - first) % period)) return checked(std::move(run));
+        if (!follows(run, step, model + (step - first) % period)) return checked(run);
       }
       if (!keeps_to_itself(run, end, live)) break;
       run.length = end - first;
     }
-    return checked(std::move(run));
+    return checked(run);
   }
 
-  static Run checked(Run run) { return run.length >= least_cycles * run.period() ? run : Run{}; }
+  static Run checked(const Run& run) {
+    return run.length >= least_cycles * run.period() ? run : Run{};
+  }
 
   std::map<MemoryId, Earlier> fed_inputs(int step, int first) const {
     std::map<MemoryId, Earlier> fed;
