@@ -72,6 +72,26 @@ bool is_plain_loop(const ir::Function& function, const Node& loop) {
   return is_pure(function, loop) && exits_of(function, loop).empty();
 }
 
+std::set<ir::NodeId> needs_of(const ir::Function& function, std::vector<ValueId> values,
+                              const std::function<bool(const Node&)>& follows) {
+  std::set<ir::NodeId> needs;
+  while (!values.empty()) {
+    const Node& node = *function.definition(values.back());
+    values.pop_back();
+    if ((follows && !follows(node)) || !needs.insert(function.id_of(node)).second) continue;
+    for (const ValueId input : inputs_of(function, node)) values.push_back(input);
+  }
+  return needs;
+}
+
+bool may_repeat(const ir::Function& step, const Node& loop) {
+  return std::ranges::all_of(needs_of(step, loop.results), [&](ir::NodeId id) {
+    // A loop with a guard looks at the status, to see whether another cell has run away.
+    const Node& node = step[id];
+    return is_pure(step, node) || (node.op == Op::load && step[node.memory].is_global());
+  });
+}
+
 std::vector<ValueId> captures_of(const ir::Function& function, const Node& loop) {
   return inputs_of(function, Node{.op = loop.op, .regions = loop.regions});
 }
@@ -85,6 +105,9 @@ ValueId index_of(const ir::Function& function, const Node& loop) {
 }
 
 std::int64_t Loops::most_rounds(const Node& loop) const {
+  if (const auto count = moving_count(loop)) {
+    return std::max<std::int64_t>(count->least + (*step.domain)[count->axis] - 1, 0);
+  }
   return static_cast<std::int64_t>(std::clamp(ranges[loop.operands[0]].high, 0.0, exact_limit));
 }
 

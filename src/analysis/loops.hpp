@@ -1,6 +1,9 @@
 // What the choice of an algorithm needs to know about the loops of a step.
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "analysis/ranges.hpp"
 #include "analysis/variation.hpp"
 
@@ -13,6 +16,11 @@ std::vector<const ir::Node*> loops_in(const ir::Function& function,
 std::vector<const ir::Node*> regroupable_loops(const ir::Function& step);
 /// Pure and without exits: every round runs, and only the results matter.
 bool is_plain_loop(const ir::Function& function, const ir::Node& loop);
+/// The nodes that compute values which stand outside all loops, as far back as `follows` allows.
+std::set<ir::NodeId> needs_of(const ir::Function& function, std::vector<ir::ValueId> values,
+                              const std::function<bool(const ir::Node&)>& follows = {});
+/// Whether a top-level loop, with all that it needs, may run apart from its cell or several times.
+bool may_repeat(const ir::Function& step, const ir::Node& loop);
 /// The values from outside that a loop's regions use.
 std::vector<ir::ValueId> captures_of(const ir::Function& function, const ir::Node& loop);
 std::span<const ir::ValueId> initial_values(const ir::Node& loop);
@@ -44,7 +52,7 @@ class Loops {
   /// The step must outlive this.
   explicit Loops(const ir::Function& step) : step(step), ranges(step), variation(step) {}
 
-  /// An upper bound on the count.
+  /// An upper bound on the count, which a constant or moving count reaches.
   std::int64_t most_rounds(const ir::Node& loop) const;
   /// The same, unless data decides the count: then a guess from the sizes of what the loop reads.
   std::int64_t likely_rounds(const ir::Node& loop) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/loops.hpp"
+
 namespace cellwise::analysis {
 namespace {
 
@@ -12,6 +14,8 @@ using ir::ValueId;
 
 /// In operations. A cell pays this much to read a value from a table instead.
 constexpr int table_cost = 8;
+/// The search takes quadratic time.
+constexpr std::size_t most_nodes = 2000;
 constexpr int least_saving = 64;
 constexpr std::int64_t least_cells = 1 << 14;
 
@@ -27,17 +31,12 @@ int cost_of(const ir::Function& step) {
   return cost;
 }
 
-/// Adds the top-level nodes that a value needs, and gives the cost of those that were new. Loops
-/// and whatever is impure cannot be moved this way.
-std::optional<int> add_needs(const ir::Function& step, ValueId value, std::set<ir::NodeId>& needs) {
+/// The cost of the nodes that the values need, or 0 if they cannot be moved to another step.
+int cost_of(const ir::Function& step, const std::vector<ValueId>& values) {
   int cost = 0;
-  for (std::vector<ValueId> pending{value}; !pending.empty();) {
-    const Node& node = *step.definition(pending.back());
-    pending.pop_back();
-    if (!needs.insert(step.id_of(node)).second) continue;
-    if (node.op == Op::loop || !is_pure(step, node)) return {};
-    cost += cost_of(node);
-    for (const ValueId input : inputs_of(step, node)) pending.push_back(input);
+  for (const ir::NodeId id : needs_of(step, values)) {
+    if (!is_pure(step, step[id])) return 0;
+    cost += cost_of(step[id]);
   }
   return cost;
 }
@@ -70,19 +69,18 @@ bool may_share_values(const ir::Function& step) {
 
 std::vector<ValueId> costly_shared_values(const ir::Function& step, const Variation& variation) {
   const auto is_loop = [](const Node& node) { return node.op == Op::loop; };
-  if (!may_share_values(step) || std::ranges::any_of(step.nodes, is_loop)) return {};
+  if (!may_share_values(step) || step.nodes.size() > most_nodes ||
+      std::ranges::any_of(step.nodes, is_loop))
+    return {};
   for (int axis = 0; axis < 3; ++axis) {
     if ((*step.domain)[axis] < 4) continue;
     std::vector<ValueId> values;
-    std::set<ir::NodeId> moved;
-    int saving = 0;
     for (const ValueId value : frontier(step, variation, axis)) {
       // Work that is the same in all cells is done once by every thread at most.
-      std::set<ir::NodeId> own;
-      if (!variation[value].with_cell() || add_needs(step, value, own) <= table_cost) continue;
-      values.push_back(value);
-      saving += add_needs(step, value, moved).value() - table_cost;
+      if (variation[value].with_cell() && cost_of(step, {value}) > table_cost)
+        values.push_back(value);
     }
+    const auto saving = cost_of(step, values) - table_cost * std::ssize(values);
     if (saving >= least_saving && 2 * saving >= cost_of(step)) return values;
   }
   return {};

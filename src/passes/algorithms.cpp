@@ -59,8 +59,7 @@ bool is_worth_sharing(const Loops& loops, const Node& loop, Varies varies, doubl
 }
 
 bool is_shared(const Loops& loops, const Node& loop) {
-  return is_pure(loops.step, loop) &&
-         is_worth_sharing(loops, loop, loops.varies(inputs_of(loops.step, loop)));
+  return is_worth_sharing(loops, loop, loops.varies(inputs_of(loops.step, loop)));
 }
 
 std::optional<Order> contraction_order(const Loops& loops, const Node& loop) {
@@ -99,7 +98,8 @@ std::optional<Function> with_common_start(const Loops& loops, const Node& loop) 
 bool is_better_reversed(const Loops& loops, const Node& loop) {
   return loop.is_regroupable_loop() && loops.step.constant(loop.operands[0]) &&
          loops.read_costs(loop).runs_backward && analysis::rounds_commute(loops.step, loop) &&
-         analysis::loops_in(loops.step, loop.regions[0]).empty();
+         analysis::loops_in(loops.step, loop.regions[0]).empty() &&
+         (prefers_rounds(loops, loop) || is_shared(loops, loop));
 }
 
 class Finder {
@@ -117,6 +117,11 @@ class Finder {
     std::vector<Finding> findings;
     for (const Node* loop : analysis::loops_in(step)) {
       if (loops.most_rounds(*loop) < 2) continue;
+      if (!analysis::may_repeat(step, *loop)) {
+        remark(false, "loop", "it or what it needs writes memory, or uses a local array",
+               loop->location);
+        continue;
+      }
       if (is_better_reversed(loops, *loop)) return place(tidy(detach_initial(step, *loop, true)));
       if (is_shared(loops, *loop)) {
         findings.push_back({loop, {}});

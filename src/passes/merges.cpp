@@ -1,6 +1,7 @@
 #include "passes/merges.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/accumulation.hpp"
 #include "passes/dead_code.hpp"
@@ -94,7 +95,8 @@ class MergeAttacher : public ir::Rewriter {
 
  private:
   Exprs rewrite(const Node& node) override {
-    if (node.op != Op::loop || node.results.empty()) return copy(node);
+    if (!probed_.empty()) return probe(node);
+    if (node.op != Op::loop || node.results.empty() || !is_near_top(node)) return copy(node);
     analysis::Accumulation proof = analysis::prove_accumulation(source, node);
     if (!proof.is_proved()) return copy(node);
     for (Accumulator& rule : proof.accumulators) {
@@ -138,17 +140,39 @@ class MergeAttacher : public ir::Rewriter {
     return next;
   }
 
+  /// Deeper loops are never shared out.
+  bool is_near_top(const Node& loop) const {
+    const ir::NodeId owner = source[loop.parent].owner;
+    return owner == ir::NodeId::none || source[owner].parent == ir::RegionId::body;
+  }
+
   /// A round that does not set a value hands back whatever it is given, and one that does cannot
-  /// hand back both 0 and 1. All but the choices is shared with the round itself.
+  /// hand back both 0 and 1.
   Expr overwrites(const Node& loop, Exprs arguments, int slot) {
     Expr differs = builder.boolean(false);
-    for (const int probe : {0, 1}) {
+    probed_ = {source[loop.regions[0]].parameters[1 + slot]};
+    for (const int value : {0, 1}) {
       Expr& given = arguments[1 + slot];
-      given = builder.constant(given.type(), probe);
+      given = builder.constant(given.type(), value);
       differs = differs | unequal(inline_region(loop.regions[0], arguments)[slot], given);
     }
+    probed_.clear();
     return differs;
   }
+
+  /// Repeats only the part of the round that the probed value flows through.
+  Exprs probe(const Node& node) {
+    const auto is_probed = [&](ir::ValueId value) { return probed_.contains(value); };
+    const auto is_at_hand = [&](ir::ValueId value) { return builder.in_scope(mapped(value)); };
+    if (std::ranges::any_of(inputs_of(source, node), is_probed)) {
+      probed_.insert(node.results.begin(), node.results.end());
+    } else if (std::ranges::all_of(node.results, is_at_hand)) {
+      return mapped(node.results);
+    }
+    return copy(node);
+  }
+
+  std::set<ir::ValueId> probed_;
 };
 
 class MergeDropper : public ir::Rewriter {

@@ -69,6 +69,12 @@ ir::Function fill_table(const ir::Function& step, const Table& table) {
   builder.header().domain = {1, 1, 1};
   ir::Inliner inliner(step, builder);
   inliner.bind_cell({builder.index(0), builder.index(0), builder.index(0)});
+  if (table.outer_index != ir::ValueId::none) {
+    // The values may come from a branch whose other results, which go unused, need these.
+    for (const ir::ValueId given : step[step[table.outer_index].region].parameters) {
+      inliner.bind(given, builder.index(0));
+    }
+  }
   Exprs coordinates;
   for (const auto& [source, extent] : table.axes) {
     (*builder.header().domain)[coordinates.size()] = extent;

@@ -10,6 +10,7 @@
 namespace cellwise::passes {
 namespace {
 
+using analysis::needs_of;
 using ir::Expr;
 using ir::Exprs;
 using ir::Function;
@@ -17,18 +18,6 @@ using ir::Node;
 using ir::NodeId;
 using ir::Op;
 using ir::ValueId;
-
-/// The nodes that the values need, as far as `follows` allows.
-std::set<NodeId> needs_of(const Function& step, std::vector<ValueId> pending, auto follows) {
-  std::set<NodeId> needs;
-  while (!pending.empty()) {
-    const Node& node = *step.definition(pending.back());
-    pending.pop_back();
-    if (!follows(node) || !needs.insert(step.id_of(node)).second) continue;
-    for (const ValueId input : inputs_of(step, node)) pending.push_back(input);
-  }
-  return needs;
-}
 
 /// Whether the condition has this value only where two numbers happen to be equal.
 bool is_rare(const Function& step, ValueId condition, bool value) {
@@ -97,7 +86,7 @@ class Unguarder : public ir::Rewriter {
       moved_.insert(id);
     }
     is_moving_ = false;
-    for (const NodeId id : needs_of(source, conditions, [](const Node&) { return true; })) {
+    for (const NodeId id : needs_of(source, conditions)) {
       depends_on_data_ |= source[id].op == Op::load || !source[id].regions.empty();
     }
   }

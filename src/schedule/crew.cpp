@@ -24,7 +24,18 @@ Line::Line(const ir::Function& step, const Cell& cell, Expr is_own)
   code.bind_cell(cell);
 }
 
-void Line::prepare(const Node& loop) { code.get(analysis::captures_of(step_, loop)); }
+void Line::prepare(const Node& loop) {
+  for (const ir::ValueId value : analysis::captures_of(step_, loop)) {
+    common_.emplace_back(value, code.get(value));
+  }
+}
+
+void Line::settle(const Node& loop, const Exprs& results) {
+  code.bind(loop.results, results);
+  for (std::size_t i = 0; i < results.size(); ++i)
+    common_.emplace_back(loop.results[i], results[i]);
+}
+
 Exprs Line::initial(const Node& loop) { return code.get(analysis::initial_values(loop)); }
 Exprs Line::identity(const Node& loop) { return code.call(loop.regions[2], {}); }
 
@@ -42,8 +53,10 @@ Merge Line::merge(const Node& loop) {
 }
 
 ir::Inliner Line::at(int axis, Expr coordinate) const {
-  ir::Inliner other = code;
-  other.bind_cell(axis, coordinate);
+  // A copy of `code` would not do: a branch that gave it a common value may have other results.
+  ir::Inliner other(step_, *coordinate.builder);
+  other.bind_cell(cell).bind_cell(axis, coordinate);
+  for (const auto& [value, emitted] : common_) other.bind(value, emitted);
   return other;
 }
 

@@ -16,12 +16,14 @@ class Line {
 
   /// Emits what the loop's rounds need from before it, so that no round repeats that.
   void prepare(const ir::Node& loop);
+  /// Says what the loop gave, for the whole line.
+  void settle(const ir::Node& loop, const ir::Exprs& results);
   ir::Exprs initial(const ir::Node& loop);
   ir::Exprs identity(const ir::Node& loop);
   ir::Exprs round(const ir::Node& loop, ir::Expr index, const ir::Exprs& carried);
   Merge merge(const ir::Node& loop);
 
-  /// A copy of `code` for another cell of the line.
+  /// The code for another cell of the line, which knows what was prepared and settled.
   ir::Inliner at(int axis, ir::Expr coordinate) const;
   /// Emits the rest of a cell where `wanted`, if the line is this team's own.
   void finish(ir::Inliner& rest, ir::Expr wanted) const;
@@ -33,6 +35,7 @@ class Line {
 
  private:
   const ir::Function& step_;
+  std::vector<std::pair<ir::ValueId, ir::Expr>> common_;
 };
 
 /// `lines` is the step's domain, with 1 for an axis that a team covers by itself.

@@ -114,8 +114,7 @@ class RowProgram {
           return select_each(exists, next, running);
         });
     const Merge merge = line_.merge(loop);
-    line_.code.bind(loop.results,
-                    merge(line_.initial(loop), crew_.team.total(share, merge, false)));
+    line_.settle(loop, merge(line_.initial(loop), crew_.team.total(share, merge, false)));
   }
 
   Exprs pass(std::int64_t count, Exprs running, const Visit& visit) {

@@ -103,6 +103,21 @@ TEST_P(Algorithms, SplitsNestedLoops) {
           }});
 }
 
+TEST_P(Algorithms, FindsTheLastOfTheBestAcrossNestedLoops) {
+  const auto kernel = [](Cell& c) {
+    const Exprs start{c.number(99), c.index(0), c.index(0)};
+    const Exprs found = c.loop(c.n(0), start, [&](Expr i, const Exprs& outer) {
+      return c.loop(c.n(1), outer, [&](Expr j, const Exprs& best) -> Exprs {
+        const Expr wins = c.a(i, j) <= best[0];
+        return {c.select(wins, c.a(i, j), best[0]), c.select(wins, i, best[1]),
+                c.select(c.a(i, j) > 15, j, best[2])};
+      });
+    });
+    return found[1] * 1000 + found[2];
+  };
+  expect("reduction", {{1}, {floats({300, 19})}, kernel});
+}
+
 TEST_P(Algorithms, SumsInAnotherIntegerType) {
   const Data bytes = Data::random(Type::u8, {900}, 1, 0, 255);
   const auto through = [](Op op) {

@@ -93,6 +93,19 @@ TEST_P(Algorithms, ScansForThePlaceOfTheBest) {
           }});
 }
 
+TEST_P(Algorithms, ScansFromABranchThatAlsoDependsOnTheCell) {
+  const auto kernel = [](Cell& c) {
+    const Expr first = c.a(c.index(0), c.x);
+    const Exprs both = c.branch(
+        first > 0, [&] { return Exprs{first, c.sum(c.n(1), [&](Expr k) { return c.a(c.y, k); })}; },
+        [&] { return Exprs{c.number(1), c.a(c.y, c.x)}; });
+    const auto next = [&](Expr k, Expr sum) { return sum + c.a(k, c.x) * both[0]; };
+    return c.fold(c.y + 1, both[0], next) + both[1];
+  };
+  const Case test{{20, 17}, {floats({20, 17})}, kernel};
+  EXPECT_EQ(run(device(), test.source(), test.call()), interpret(test.source(), test.call()));
+}
+
 TEST_P(Algorithms, LeavesNearMissesOfAScan) {
   expect_left_alone("differ from cell to cell",
                     {{99}, {floats({99})}, [](Cell& c) {

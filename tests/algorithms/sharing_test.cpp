@@ -99,6 +99,31 @@ TEST_P(Algorithms, ComputesAHiddenLayerOnce) {
           }});
 }
 
+TEST_P(Algorithms, NeverRepeatsAnUpdateThatALoopDependsOn) {
+  const ir::Function source = ir::parse(R"(
+    func {
+      @values = input 0 i32[?]
+      @counts = target 1 i32[?]
+      @out = output 2 i32[]
+      %n = size @values 0 : i64
+      %scale = loop 40:i64, 0:i32 (%i, %total) {
+        write @counts add 1:i32, %i
+        %v = read @values %i
+        %more = add %total, %v
+        yield %more
+      }
+      %sum = loop %n, 0:i32 (%k, %running) {
+        %w = read @values %k
+        %term = bit_xor %w, %scale
+        %next = add %running, %term
+        yield %next
+      }
+      result @out %sum
+    })");
+  const Call call{{5}, {integers({3000}), integers({40}, 2)}};
+  EXPECT_EQ(run(device(), source, call), interpret(source, call));
+}
+
 TEST_P(Algorithms, FillsPrivateBins) {
   const ir::Function source = ir::parse(R"(
     func {
