@@ -90,6 +90,9 @@ std::string check_passes(const Sample& sample) {
   if (written && written != expected) return difference("canonicalize", written, expected);
 
   plan::Signature signature = signature_of(canonical, call);
+  const plan::Plan chosen =
+      passes::make_plan(canonical, signature, device::cpu_device().capabilities());
+  const Outcome planned = outcome_of([&] { return interpret(chosen, canonical, call); });
   for (const bool knows_scalars : {true, false}) {
     if (!knows_scalars && std::exchange(signature.scalars, {}).empty()) break;
     plan::Plan plan = passes::lower(canonical, signature);
@@ -104,7 +107,7 @@ std::string check_passes(const Sample& sample) {
       return "lower: the notices differ\n" + ir::print(plan.steps[0].function);
     }
   }
-  return {};
+  return difference("make_plan", expected, planned);
 }
 
 Check check_on(device::Device& device) {
@@ -157,7 +160,7 @@ void expect_agreement(Generator generate, const Check& check, std::uint64_t coun
 }
 
 TEST(Passes, KeepTheMeaningOfFreeFormKernels) {
-  expect_agreement(free_form, check_passes, 1000, 6000);
+  expect_agreement(free_form, check_passes, 600, 6000);
 }
 TEST(Passes, KeepTheMeaningOfNearPatterns) {
   expect_agreement(near_pattern, check_passes, 60, 300);

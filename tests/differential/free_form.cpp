@@ -18,12 +18,18 @@ class FreeForm {
     header.boundary = choices_.among({Boundary::zero, Boundary::zero, Boundary::error,
                                       Boundary::clamp, Boundary::wrap, Boundary::mirror});
     header.warns_past_edge = header.boundary == Boundary::zero && choices_.one_in(2);
-    call_.shape = {choices_.among({2, 1, 5}), choices_.among({4, 1, 7, 8, 19})};
+    call_.shape = {choices_.among({2, 1, 5, 2, 12}), choices_.among({4, 1, 7, 8, 19})};
     // Now and then, enough cells for a schedule to split the edges from the interior.
     if (choices_.one_in(12)) call_.shape = {choices_.among({1, 9}), 200};
     declare_arguments();
     declare_locals();
-    for (int count = choices_.below(5); count > 0; --count) statement(3);
+    for (int count = choices_.below(5); count > 0; --count) {
+      if (choices_.one_in(4)) {
+        long_loop();
+      } else {
+        statement(3);
+      }
+    }
     int slot = static_cast<int>(call_.arrays.size());
     for (const MemoryId variable : make_.variables) {
       const Expr value = builder_.read(variable, {});
@@ -90,7 +96,7 @@ class FreeForm {
       case 4: return write_element();
       case 5:
       case 6: return conditional(depth);
-      case 7: return counted_loop(depth);
+      case 7: return loops_ == 0 && choices_.one_in(2) ? long_loop() : counted_loop(depth);
       case 8:
       case 9: return while_loop(depth);
       default: break;
@@ -98,9 +104,12 @@ class FreeForm {
     assign();
   }
 
+  MemoryId any_variable() {
+    return make_.variables[choices_.below(static_cast<int>(make_.variables.size()))];
+  }
+
   void assign() {
-    const MemoryId variable =
-        make_.variables[choices_.below(static_cast<int>(make_.variables.size()))];
+    const MemoryId variable = any_variable();
     const Expr old = builder_.read(variable, {});
     const Op op =
         choices_.among({Op::add, Op::opaque, Op::add, Op::sub, Op::max, Op::min, Op::mul});
@@ -157,6 +166,24 @@ class FreeForm {
     loop(count, counter, {}, [&](Expr index) {
       builder_.write(counter, {}, index);
       block(depth - 1);
+    });
+  }
+
+  /// Simple, and long enough to be offered a better algorithm among whatever surrounds it.
+  void long_loop() {
+    const Expr cell = builder_.cell(choices_.below(2));
+    const Expr count =
+        choices_.among({builder_.index(40), cell + 1, cell, 24 - cell, builder_.index(130)});
+    const MemoryId counter = builder_.local(Type::i64);
+    loop(count, counter, {}, [&](Expr index) {
+      builder_.write(counter, {}, index);
+      const MemoryId variable = any_variable();
+      const Expr old = builder_.read(variable, {});
+      const Op op = choices_.among({Op::add, Op::max, Op::min});
+      const Expr term = choices_.one_in(2) ? make_.value(old.type(), 1)
+                                           : builder_.read(make_.arrays[0], {index}).to(old.type());
+      builder_.write(variable, {}, binary(op, old, term));
+      if (choices_.one_in(3)) statement(0);
     });
   }
 
