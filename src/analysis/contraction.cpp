@@ -24,6 +24,20 @@ bool only_computes(const ir::Function& step, const Node& node) {
   return computes;
 }
 
+/// The values that cannot be computed without the carried values. That includes every result of a
+/// branch of which some result needs them.
+std::set<ValueId> needing_carried(const ir::Function& step, const Node& loop) {
+  const ir::Region& round = step[loop.regions[0]];
+  std::set<ValueId> values(round.parameters.begin() + 1, round.parameters.end());
+  for (const ir::NodeId id : round.nodes) {
+    const auto is_one = [&](ValueId input) { return values.contains(input); };
+    if (std::ranges::any_of(inputs_of(step, step[id]), is_one)) {
+      values.insert(step[id].results.begin(), step[id].results.end());
+    }
+  }
+  return values;
+}
+
 bool is_product(const ir::Function& step, const Node& loop, const ContractionForm& form) {
   const ir::Region& round = step[loop.regions[0]];
   if (round.yields.size() != 1 || form.left.size() != 1 || form.right.size() != 1) return false;
@@ -45,6 +59,7 @@ std::optional<ContractionForm> contraction_form(const ir::Function& step,
   // Walks back from the next carried values, until what it meets belongs to one side.
   std::vector<ValueId> pending = step[loop.regions[0]].yields;
   std::set<ValueId> seen;
+  const std::set<ValueId> running = needing_carried(step, loop);
   while (!pending.empty()) {
     const ValueId value = pending.back();
     pending.pop_back();
@@ -55,7 +70,7 @@ std::optional<ContractionForm> contraction_form(const ir::Function& step,
 
     const bool with_columns = variation[value].with_axis(columns);
     const bool with_both = with_columns && variation[value].with_axis(rows);
-    if (node == nullptr || (!with_both && !variation.with_carried(value, loop))) {
+    if (node == nullptr || (!with_both && !running.contains(value))) {
       (with_columns ? form.right : form.left).push_back(value);
     } else if (only_computes(step, *node)) {
       for (const ValueId input : inputs_of(step, *node)) pending.push_back(input);
@@ -81,6 +96,7 @@ std::optional<ContractionForm> contraction_form(const ir::Function& step) {
   };
   std::optional<ContractionForm> chief;
   for (const Node* loop : loops_in(step)) {
+    if (!may_repeat(step, *loop)) continue;
     auto form = contraction_form(step, variation, *loop, 1, 0);
     if (form && (!chief || rank(*chief) < rank(*form))) chief = std::move(form);
   }

@@ -186,12 +186,14 @@ std::optional<MovingCount> Loops::prefix_count(const Node& loop) const {
 }
 
 const Node* Loops::prefix_loop(int axis) const {
+  const auto rank = [&](const Node* loop) {
+    return std::pair(loop->is_regroupable_loop(), most_rounds(*loop));
+  };
   const Node* found = nullptr;
   for (const Node* loop : loops_in(step)) {
     const auto count = prefix_count(*loop);
-    if (count && count->axis == axis && (found == nullptr || loop->is_regroupable_loop())) {
-      found = loop;
-    }
+    if (!count || count->axis != axis || !may_repeat(step, *loop)) continue;
+    if (found == nullptr || rank(found) < rank(loop)) found = loop;
   }
   return found;
 }

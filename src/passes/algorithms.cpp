@@ -9,8 +9,6 @@
 // earlier or inner moves into a step of its own, and both are looked at again.
 #include "passes/algorithms.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -19,6 +17,7 @@
 #include "analysis/scatter.hpp"
 #include "analysis/sharing.hpp"
 #include "passes/axes.hpp"
+#include "passes/loop_remarks.hpp"
 #include "passes/merges.hpp"
 #include "passes/outline.hpp"
 #include "passes/pass.hpp"
@@ -118,8 +117,7 @@ class Finder {
     for (const Node* loop : analysis::loops_in(step)) {
       if (loops.most_rounds(*loop) < 2) continue;
       if (!analysis::may_repeat(step, *loop)) {
-        remark(false, "loop", "it or what it needs writes memory, or uses a local array",
-               loop->location);
+        remarks_.has_effects(*loop);
         continue;
       }
       if (is_better_reversed(loops, *loop)) return place(tidy(detach_initial(step, *loop, true)));
@@ -152,12 +150,9 @@ class Finder {
     if (const auto order = contraction_order(loops, loop)) {
       return Finding{&loop, plan::Contraction{}, *order};
     }
-    if (loops.moving_count(loop)) explain_missed_scan(loops, loop);
     if (loops.likely_rounds(loop) < least_rounds) return {};
-    if (!loop.is_regroupable_loop()) {
-      if (!loops.moving_count(loop)) explain_written_order(loops.step, loop, "reduction");
-      return {};
-    }
+    remarks_.near_miss(loops, loop);
+    if (!loop.is_regroupable_loop()) return {};
     const auto reduction = reduction_for(loops, loop, device_);
     return reduction ? std::optional(Finding{&loop, *reduction}) : std::nullopt;
   }
@@ -216,26 +211,23 @@ class Finder {
   }
 
   void move_out(const Loops& loops, std::span<const ir::ValueId> values) {
-    const std::int64_t shared = sharers(*loops.step.domain, loops.varies(values));
-    if (shared > 1) {
-      remark(true, "shared work", fmt::format("runs once for every {} cells", shared),
-             loops.step.definition(values.back())->location);
-    }
+    remarks_.moved_out(sharers(*loops.step.domain, loops.varies(values)),
+                       loops.step.definition(values.back())->location);
     const Outlined outlined = outline(plan_, loops, values);
     place(outlined.earlier);
     place(outlined.rest);
   }
 
   plan::Pattern map_or_scatter(const Function& step) {
-    const auto bins = analysis::private_targets(step, device_.shared_bytes);
-    if (bins.empty()) return plan::Map{};
-    remark(true, "scatter", "each group of threads fills its own bins first", {});
+    if (analysis::private_targets(step, device_.shared_bytes).empty()) return plan::Map{};
+    const auto update = std::ranges::find(step.nodes, ir::Op::atomic, &Node::op);
+    remarks_.found(plan::Scatter{}, update->location);
     return plan::Scatter{};
   }
 
   void add_step(const Function& step, const std::vector<Finding>& findings,
                 const plan::Pattern& pattern) {
-    for (const Finding& finding : findings) explain(pattern, *finding.loop);
+    for (const Finding& finding : findings) remarks_.found(pattern, finding.loop->location);
     Function chosen = keep_merges(step, [&](const Node& loop) {
       return std::any_of(findings.begin(), findings.end(),
                          [&](const Finding& finding) { return finding.loop == &loop; });
@@ -246,47 +238,8 @@ class Finder {
     plan_.steps.push_back({std::move(chosen), pattern});
   }
 
-  void explain(const plan::Pattern& pattern, const Node& loop) {
-    if (std::holds_alternative<plan::Contraction>(pattern)) {
-      remark(true, "contraction", "tiles of cells share what they read", loop.location);
-    } else if (std::holds_alternative<plan::Rows>(pattern)) {
-      remark(true, "shared work", "runs once for each row, which stays on chip", loop.location);
-    } else if (const auto* scan = std::get_if<plan::Scan>(&pattern)) {
-      remark(true, "scan", fmt::format("one pass along {} serves every cell", "xyz"[scan->axis]),
-             loop.location);
-    } else if (const auto* reduction = std::get_if<plan::Reduction>(&pattern)) {
-      const std::int64_t threads = reduction->teams.size * reduction->teams.parts;
-      remark(true, "reduction",
-             threads > 1 ? fmt::format("{} threads share the loop of each cell", threads)
-                         : "cells run their loops together, reading memory in order",
-             loop.location);
-    }
-  }
-
-  void explain_missed_scan(const Loops& loops, const Node& loop) {
-    if (!loop.is_regroupable_loop()) {
-      const int axis = loops.moving_count(loop)->axis;
-      const bool rounds_differ = loops.rounds_vary(loop).with_axis(axis);
-      if (!rounds_differ) return explain_written_order(loops.step, loop, "scan");
-    }
-    remark(false, "scan", "its terms differ from cell to cell, so no cell can reuse another's",
-           loop.location);
-  }
-
-  void explain_written_order(const Function& step, const Node& loop, std::string_view rewrite) {
-    const analysis::Accumulation proof = analysis::prove_accumulation(step, loop);
-    if (!proof.is_proved()) remark(false, rewrite, std::string(proof.obstacle), proof.location);
-  }
-
-  /// A loop may be looked at in several steps, but is remarked on once.
-  void remark(bool fired, std::string_view rewrite, std::string text, Location location) {
-    const bool is_new = std::none_of(plan_.remarks.begin(), plan_.remarks.end(), [&](auto& other) {
-      return other.text == text && other.location.line == location.line;
-    });
-    if (is_new) plan_.remarks.push_back({fired, std::string(rewrite), std::move(text), location});
-  }
-
   plan::Plan& plan_;
+  LoopRemarks remarks_{plan_.remarks};
   const plan::Capabilities& device_;
   /// The elements that one table may have: scratch stays linear in the inputs and the output.
   std::int64_t scratch_limit_;
@@ -312,12 +265,8 @@ void place_step(plan::Plan& plan, const plan::Capabilities& device, Function ste
   }
   if (auto unguarded = unguard_loops(step)) {
     // If few cells may need the loops, only doing less work in all is sure to be faster.
-    const auto is_gain = [&](const plan::Remark& remark) {
-      return remark.fired && (remark.rewrite == "scan" || remark.rewrite == "shared work" ||
-                              !unguarded->depends_on_data);
-    };
     const auto gains_in = [&](const plan::Plan& some) {
-      return std::ranges::count_if(some.remarks, is_gain);
+      return LoopRemarks::count_fired(some.remarks, unguarded->depends_on_data);
     };
     plan::Plan bold = plan;
     place_bare_loops(bold, device, std::move(unguarded->step));

@@ -73,6 +73,19 @@ TEST_P(Algorithms, FindsContractions) {
           }});
 }
 
+TEST_P(Algorithms, LeavesNearMissesOfAContraction) {
+  const std::vector<Data> data{floats({21, 21}), floats({21, 21}, 2)};
+  expect_left_alone("not fixed", {{21, 21}, data, [](Cell& c) {
+                                    return c.sum(c.y + 1,
+                                                 [&](Expr k) { return c.a(c.y, k) * c.b(k, c.x); });
+                                  }});
+  expect_left_alone("both row and column", {{21, 21}, data, [](Cell& c) {
+                                              return c.sum(c.n(), [&](Expr k) {
+                                                return c.a(c.y, k) * c.b(k, c.x) * c.b(c.y, c.x);
+                                              });
+                                            }});
+}
+
 TEST_P(Algorithms, TakesALoopOutOfItsBranch) {
   const auto product_where = [](const std::function<Expr(Cell&)>& condition) {
     return [=](Cell& c) {
