@@ -308,6 +308,8 @@ class Prover {
         refuse(loop_, "its whole numbers may pass 2^53, where the order of rounding matters");
       } else if (is_float(type) && is_strict) {
         refuse(loop_, "strict math keeps the written order of rounding");
+      } else if (is_float(type) && rule.op == Op::mul) {
+        refuse(loop_, "a part of its product could overflow where the whole does not");
       }
     } else if (rule.kind == Kind::best && rule.later_wins && is_strict) {
       refuse(loop_, "strict math keeps the written choice between 0 and -0");

@@ -22,6 +22,7 @@
 #include "passes/outline.hpp"
 #include "passes/pass.hpp"
 #include "passes/pipeline.hpp"
+#include "passes/products.hpp"
 #include "passes/searches.hpp"
 #include "passes/teams.hpp"
 #include "passes/trim_loops.hpp"
@@ -245,14 +246,25 @@ class Finder {
   std::int64_t scratch_limit_;
 };
 
+/// Whether threads would share some loop of the step.
+bool wants_regrouping(const Function& step, const plan::Capabilities& device) {
+  const Loops loops(step);
+  return std::ranges::any_of(analysis::loops_in(step), [&](const Node* loop) {
+    return loop->is_regroupable_loop() &&
+           (is_shared(loops, *loop) ||
+            (!contraction_order(loops, *loop) && reduction_for(loops, *loop, device)));
+  });
+}
+
 void place_bare_loops(plan::Plan& plan, const plan::Capabilities& device, Function step) {
-  const auto respell = [&](auto pass) {
-    if (auto changed = pass(step)) step = std::move(*changed);
-  };
-  respell(trim_loops);
-  respell(carry_best_elements);
-  // A contraction's tiles keep the written order, and so gain nothing.
-  if (!analysis::contraction_form(step)) respell(try_without_nan);
+  for (const auto respell : {trim_loops, carry_best_elements}) {
+    if (auto changed = respell(step)) step = std::move(*changed);
+  }
+  // These keep the old loop to fall back on, so they pay only if the new one is shared out.
+  for (const auto gamble : {try_without_nan, bound_products}) {
+    auto changed = gamble(step);
+    if (changed && wants_regrouping(attach_merges(*changed), device)) step = std::move(*changed);
+  }
   Finder(plan, device, step).place(attach_merges(step));
 }
 

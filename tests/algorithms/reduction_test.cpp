@@ -118,6 +118,23 @@ TEST_P(Algorithms, FindsTheLastOfTheBestAcrossNestedLoops) {
   expect("reduction", {{1}, {floats({300, 19})}, kernel});
 }
 
+TEST_P(Algorithms, SharesAProductOnlyWhereNoPartCanOverflow) {
+  constexpr int length = 300;
+  std::vector<float> rows(4 * length, -1);
+  for (int k = 0; k < length; ++k) {
+    rows[k] = k % 2 == 0 ? 0x1p40F : 0x1p-40F;
+    rows[length + k] = k == 0 ? 0 : 9000;
+    rows[2 * length + k] = k < 2 ? 0x1p100F : k < 4 ? 0x1p-100F : 1;
+  }
+  rows[3 * length + 77] = 3;
+  const auto times = [](Cell& c, Expr count) {
+    return c.fold(count, c.number(2), [&](Expr k, Expr product) { return product * c.a(c.y, k); });
+  };
+  const Data data(rows, {4, length});
+  expect("reduction", {{4, 1}, {data}, [&](Cell& c) { return times(c, c.n(1)); }});
+  expect("scan along x", {{4, length}, {data}, [&](Cell& c) { return times(c, c.x + 1); }});
+}
+
 TEST_P(Algorithms, SumsInAnotherIntegerType) {
   const Data bytes = Data::random(Type::u8, {900}, 1, 0, 255);
   const auto through = [](Op op) {
