@@ -165,24 +165,28 @@ CpuBlocking cpu_blocking(const ContractionTerms& terms, const plan::Capabilities
   const analysis::ContractionForm& form = terms.form;
   constexpr std::int64_t carried_bytes = 3 << 20;
   constexpr std::int64_t long_row = 256;
+  // A larger last cache is shared by many cores, and is nearly as slow as memory.
+  constexpr std::int64_t near_bytes = 16 << 20;
   const Round round = measure(step, form);
   const ir::Cells& cells = *step.domain;
   CpuBlocking blocking{.left = side_of(terms, true),
                        .right = side_of(terms, false),
                        .threads = device.lanes * 4 / round.widest};
-  // Left operands are broadcast one by one, so their layout matters only to the prefetcher.
+  // Left operands are broadcast one by one, so they can be read in any layout. Packing pays when
+  // they are used often and come from beyond the caches, or lie across their lines.
   const bool may_skip_packing = !Extremum::of(terms);
   const std::int64_t all_left_bytes = form.depth * terms.rows * bytes_of(step, form.left);
+  const bool is_near = all_left_bytes <= std::min(device.last_cache_bytes / 2, near_bytes);
+  const bool is_narrow = terms.columns <= long_row;
   blocking.reads_left_in_place =
       may_skip_packing && blocking.left.is_cheap &&
-      (!blocking.left.transposes ||
-       (terms.columns <= long_row && all_left_bytes <= device.last_cache_bytes / 4));
+      (blocking.left.transposes ? is_narrow && is_near : is_narrow || is_near);
   choose_tile(blocking, round, cells, device.vector_registers);
 
   // A tile's left operands stay in the first cache, and a task's right operands in the second.
   const std::int64_t left_bytes = blocking.tile_rows * bytes_of(step, form.left);
-  blocking.max_depth =
-      multiple_below(std::min<std::int64_t>(device.l1_bytes / 2 / left_bytes, 256), 16);
+  const std::int64_t deepest = std::clamp<std::int64_t>(device.l2_bytes / 4096, 256, 512);
+  blocking.max_depth = multiple_below(std::min(device.l1_bytes / 2 / left_bytes, deepest), 16);
   const std::int64_t column_bytes = blocking.max_depth * bytes_of(step, form.right);
   blocking.max_columns = multiple_below(
       std::min<std::int64_t>(device.l2_bytes / 2 / column_bytes, 768), blocking.tile_columns());
