@@ -167,7 +167,9 @@ class Finder {
   void note_reads_ahead(ir::RegionId round) {
     std::set<ir::MemoryId> pending;
     program_.walk(round, [&](const ir::Node& node) {
-      if (node.op == Op::load) pending.insert(node.memory);
+      if (node.op == Op::load && program_[node.memory].role == ir::Role::input) {
+        pending.insert(node.memory);
+      }
       if (node.op == Op::barrier) found_.read_ahead.merge(pending);
       if (ir::writes_memory(node.op)) pending.clear();
     });

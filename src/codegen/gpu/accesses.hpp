@@ -36,7 +36,7 @@ struct Accesses {
   std::vector<Index> indices;  ///< By node.
   std::vector<int> pack_of;    ///< By node; -1 for none.
   std::vector<Pack> packs;
-  /// The memories that a loop loads from just before a barrier, for use after it.
+  /// The inputs that a loop loads from just before a barrier, for use after it.
   std::set<ir::MemoryId> read_ahead;
 };
 

@@ -124,11 +124,14 @@ class Emitter {
                                         alone ? " restrict" : "", id));
     }
     for (const int slot : interface_.scalar_slots) add(fmt::format("u64 s{}", slot));
+    // A large group that reads ahead expects a core to itself. The compiler would give up reading
+    // ahead from shared memory, to leave registers for other groups.
+    const bool owns_core = interface_.dynamic_shared_bytes() > 0 && !accesses_.read_ahead.empty();
     const std::string head =
-        unit_.is_cuda()
-            ? fmt::format(R"(extern "C" __global__ __launch_bounds__({}))", interface_.threads)
-            : fmt::format("__kernel __attribute__((reqd_work_group_size({}, 1, 1)))",
-                          interface_.threads);
+        unit_.is_cuda() ? fmt::format(R"(extern "C" __global__ __launch_bounds__({}{}))",
+                                      interface_.threads, owns_core ? ", 1" : "")
+                        : fmt::format("__kernel __attribute__((reqd_work_group_size({}, 1, 1)))",
+                                      interface_.threads);
     return fmt::format("{} void {}({})", head, entry_name, parameters);
   }
 
