@@ -12,7 +12,8 @@ namespace cellwise::runtime {
 namespace {
 
 constexpr std::size_t page_statuses = 256;
-constexpr std::size_t page_runs = 64;
+/// One window: a loop of calls then cycles through few buffers, and can be replayed.
+constexpr std::size_t page_calls = window;
 constexpr std::int64_t page_pinned_bytes = 128 << 20;
 
 std::atomic<std::int64_t> outstanding_runs = 0;
@@ -108,8 +109,7 @@ bool StatusLog::any_outstanding() { return outstanding_runs > 0; }
 std::uint64_t StatusLog::rollbacks() { return rollback_count; }
 
 device::Address StatusLog::reserve(std::size_t statuses) {
-  const bool is_full = open_.statuses + statuses > page_statuses ||
-                       open_.runs.size() >= page_runs ||
+  const bool is_full = open_.statuses + statuses > page_statuses || open_.calls >= page_calls ||
                        open_.pinned_bytes >= std::min(page_pinned_bytes, capacity(device_) / 8);
   if (is_full && !open_.runs.empty()) {
     open_.finished = device_.mark(device::Queue::compute, false);
@@ -128,6 +128,7 @@ device::Address StatusLog::reserve(std::size_t statuses) {
 
 void StatusLog::add(Run run) {
   open_.statuses += run.boards.size();
+  open_.calls += std::max<std::size_t>(run.tasks.size(), 1);
   open_.pinned_bytes += run.pinned_bytes;
   open_.runs.push_back(std::move(run));
   ++outstanding_runs;

@@ -50,6 +50,7 @@ class StatusLog {
   struct Page {
     BlockPtr block;
     std::size_t statuses = 0;
+    std::size_t calls = 0;
     std::vector<Run> runs;
     std::int64_t pinned_bytes = 0;
     std::shared_ptr<device::Event> finished;

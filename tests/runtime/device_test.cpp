@@ -159,6 +159,25 @@ TEST_F(Queueing, StatusesAreFetchedManyAtATime) {
   EXPECT_LE(since(&Statistics::downloads), 12);
 }
 
+TEST_F(Queueing, ALoopOfCallsThatMayFailIsReplayed) {
+  set_fusion(Fusion::always);
+  const Kernel follow = kernel_of("follow", R"(func {
+    @a = input 0 f32[?]
+    @out = output 1 f32[]
+    %x = cell 0 : i64
+    %next = read @a %x
+    %after = read @a %next
+    result @out %after
+  })");
+  for (const int cells : {16, 2048}) {
+    Array links = array_of(ramp(cells));
+    const Since since;
+    for (int round = 0; round < 64 * 100; ++round) links = call(follow, {cells}, {links});
+    EXPECT_EQ(read(links), ramp(cells));
+    EXPECT_GT(since(&Statistics::replays), 50);
+  }
+}
+
 TEST_F(Queueing, AProfileShowsCompilesTransfersAndLaunches) {
   const auto path = std::filesystem::temp_directory_path() /
                     ("cellwise-profile-" + std::to_string(getpid()) + ".json");
