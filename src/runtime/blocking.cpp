@@ -215,8 +215,14 @@ class Streamer {
 
 StatusWords run_in_blocks(const Definition& definition, const Variant& whole,
                           std::span<const HostArray> arrays, std::span<const Scalar> scalars) {
-  const BlockPlan plan(definition, whole, arrays, scalars);
-  return Streamer(definition, whole.device, plan, arrays, scalars).run();
+  static auto& known = *new LruCache<BlockPlan>(4);
+  std::string key;
+  append_bytes(key, whole.id);
+  append_bytes(key, capacity(whole.device));
+  for (const Scalar scalar : scalars) append_bytes(key, scalar.bits);
+  const auto plan = known.find_or_make(
+      key, [&] { return std::make_shared<BlockPlan>(definition, whole, arrays, scalars); });
+  return Streamer(definition, whole.device, *plan, arrays, scalars).run();
 }
 
 }  // namespace cellwise::runtime

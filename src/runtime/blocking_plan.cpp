@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <set>
 
 #include "passes/algorithms.hpp"
 #include "runtime/layout.hpp"
@@ -20,11 +22,17 @@ using schedule::round_up;
 constexpr std::int64_t alignment = 256;
 /// Past this many pieces, planning them would take longer than running them.
 constexpr double most_launches = 1 << 16;
+constexpr std::size_t most_sizes = 2000;
 
 double count_pieces(const Extents& whole, const Extents& size) {
   double pieces = 1;
   for (int axis = 0; axis < 4; ++axis) pieces *= double(ceil_div(whole[axis], size[axis]));
   return pieces;
+}
+
+/// Unlike `total`, this falls when an argument that stayed is cut in two.
+double bytes_of(const BlockPlan::Needs& needs) {
+  return double(std::reduce(needs.arguments.begin(), needs.arguments.end(), needs.results));
 }
 
 /// Leaves room for statuses, and for what the driver takes for itself.
@@ -38,30 +46,49 @@ BlockPlan::BlockPlan(const Definition& definition, const Variant& whole,
                      std::span<const HostArray> arrays, std::span<const Scalar> scalars)
     : definition_(definition),
       device_(whole.device),
-      arrays_(arrays),
-      scalars_(scalars),
+      arrays_(arrays.begin(), arrays.end()),
+      scalars_(scalars.begin(), scalars.end()),
       cutter_(passes::lower(definition.function, whole.signature),
               static_cast<int>(scalars.size())) {
-  Extents size = cutter_.extents();
-  while (!try_size(size)) {
-    if (const auto smaller = halved(size)) {
-      size = *smaller;
-      continue;
+  // A best-first search over halvings, for the least traffic that fits.
+  std::multimap<double, Extents> waiting{{0, cutter_.extents()}};
+  std::set<Extents> seen;
+  Needs least = needs_of(sample(cutter_.extents()));
+  while (!waiting.empty() && seen.size() < most_sizes) {
+    const Extents size = waiting.extract(waiting.begin()).mapped();
+    if (try_size(size)) return;
+    if (total(needs_) < total(least)) least = needs_;
+    const double before = bytes_of(needs_of(sample(size)));
+    // Of equal choices the slowest axis comes first, as it leaves the longest rows to copy.
+    for (const int axis : {2, 1, 3, 0}) {
+      Extents half = size;
+      half[axis] = round_up(ceil_div(size[axis], 2), size[axis] >= 512 ? 64 : 1);
+      if (count_pieces(cutter_.extents(), half) > most_launches || seen.contains(half)) continue;
+      const Needs needs = needs_of(sample(half));
+      if (bytes_of(needs) > 0.99 * before) continue;
+      seen.insert(half);
+      // Shrinking a product's pieces to a quarter doubles its traffic, and others do better.
+      const double excess = static_cast<double>(total(needs)) / double(capacity(device_));
+      waiting.emplace(traffic(half, needs) * std::sqrt(std::max(excess, 1.0)), half);
     }
-    const auto largest = std::ranges::max_element(needs_.arguments);
-    const std::int64_t needed = total(needs_);
-    throw Error(ErrorCode::out_of_memory,
-                fmt::format("out of memory on {}: {} needs {} bytes ({}), and {} bytes ({}) are "
-                            "available",
-                            device_.name(), definition.title(), needed, bytes_text(needed),
-                            capacity(device_), bytes_text(capacity(device_))))
-        .because(largest == needs_.arguments.end() || *largest < needs_.results
-                     ? "it cannot be cut into pieces that are small enough"
-                     : fmt::format("even a small block of its cells may reach {} of {}",
-                                   bytes_text(*largest),
-                                   definition.title_of(int(largest - needs_.arguments.begin()))))
-        .fix("raise the memory limit, or run this kernel on the CPU");
   }
+  refuse(least);
+}
+
+void BlockPlan::refuse(const Needs& least) const {
+  const auto largest = std::ranges::max_element(least.arguments);
+  const std::int64_t needed = total(least);
+  throw Error(ErrorCode::out_of_memory,
+              fmt::format("out of memory on {}: {} needs {} bytes ({}), and {} bytes ({}) are "
+                          "available",
+                          device_.name(), definition_.title(), needed, bytes_text(needed),
+                          capacity(device_), bytes_text(capacity(device_))))
+      .because(largest == least.arguments.end() || *largest < least.results
+                   ? "it cannot be cut into pieces that are small enough"
+                   : fmt::format("even a small block of its cells may reach {} of {}",
+                                 bytes_text(*largest),
+                                 definition_.title_of(int(largest - least.arguments.begin()))))
+      .fix("raise the memory limit, or run this kernel on the CPU");
 }
 
 bool BlockPlan::try_size(const Extents& size) {
@@ -77,32 +104,6 @@ bool BlockPlan::try_size(const Extents& size) {
   add_routines(launches_);
   needs_ = needs_of(launches_);
   return fits(needs_);
-}
-
-/// Cuts along the axis that frees the most memory for the least added traffic.
-std::optional<Extents> BlockPlan::halved(const Extents& size) const {
-  // Not `total`, by which two halves of an argument take as much room as the whole.
-  const auto bytes_of = [](const Needs& needs) {
-    return static_cast<double>(
-        std::reduce(needs.arguments.begin(), needs.arguments.end(), needs.results));
-  };
-  const double before = bytes_of(needs_of(sample(size)));
-  std::optional<Extents> best;
-  double least = 0;
-  // Of equal choices the slowest axis wins, as it leaves the longest rows to copy.
-  for (const int axis : {2, 1, 3, 0}) {
-    Extents half = size;
-    half[axis] = round_up(ceil_div(size[axis], 2), size[axis] >= 512 ? 64 : 1);
-    if (half == size || count_pieces(cutter_.extents(), half) > most_launches) continue;
-    const Needs needs = needs_of(sample(half));
-    const double after = bytes_of(needs);
-    const double cost = after * traffic(half, needs);
-    if (after < 0.99 * before && (!best || cost < least)) {
-      best = half;
-      least = cost;
-    }
-  }
-  return best;
 }
 
 double BlockPlan::traffic(const Extents& size, const Needs& needs) const {

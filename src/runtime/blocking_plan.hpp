@@ -48,12 +48,12 @@ class BlockPlan {
   bool fits(const Needs& needs) const;
   double traffic(const passes::Extents& size, const Needs& needs) const;
   bool try_size(const passes::Extents& size);
-  std::optional<passes::Extents> halved(const passes::Extents& size) const;
+  [[noreturn]] void refuse(const Needs& least) const;
 
   const Definition& definition_;
   device::Device& device_;
-  std::span<const HostArray> arrays_;
-  std::span<const Scalar> scalars_;
+  std::vector<HostArray> arrays_;  ///< For their layouts: the data may be gone.
+  std::vector<Scalar> scalars_;
   passes::Cutter cutter_;
   std::map<std::string, std::unique_ptr<Routine>> routines_;
   std::vector<Launch> launches_;
