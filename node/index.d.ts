@@ -127,6 +127,7 @@ export type GPUFunction<
 > = ThreadFunction<Args, Constants> | IFunction | IGPUFunction | string;
 type Functions = (Function | GPUFunction)[] | FunctionList;
 export interface ISubKernel {
+  name?: string;
   property: string | number;
   source: string | Function;
 }
@@ -294,13 +295,15 @@ export interface DeviceInfo {
 }
 type HostArray = UpTo3D<number> | TypedArray | UpTo3D<TypedArray> | Input;
 type Operand = HostArray | Texture;
-type Along = { axis?: number };
+/** `'double'` takes plain arrays as float64. */
+type Real = { precision?: Precision };
+type Along = Real & { axis?: number };
 type Operator = (earlier: number, later: number) => number;
 type Like<A> = A extends Texture ? Texture : any;
 type OnDevice<State> = State extends Operand ? Texture : { [K in keyof State]: Texture };
 interface Reduction {
   (array: Texture, options?: Along): Texture;
-  (array: HostArray): number;
+  (array: HostArray, options?: Real): number;
   (array: HostArray, options: Along): any;
 }
 
@@ -327,7 +330,7 @@ export class GPU {
   canvas: any;
   context: any;
   Kernel: typeof Kernel;
-  kernels: Kernel[];
+  readonly kernels: Kernel[];
   functions: IGPUFunction[];
   nativeFunctions: IGPUNativeFunction[];
 
@@ -386,13 +389,13 @@ export class GPU {
   scan<A extends Operand>(array: A, combine: Operator, identity: number, options?: Along): Like<A>;
   cumsum<A extends Operand>(array: A, options?: Along): Like<A>;
   softmax<A extends Operand>(array: A, options?: Along): Like<A>;
-  matmul<A extends Operand>(left: A, right: Operand): Like<A>;
-  transpose<A extends Operand>(array: A): Like<A>;
+  matmul<A extends Operand>(left: A, right: Operand, options?: Real): Like<A>;
+  transpose<A extends Operand>(array: A, options?: Real): Like<A>;
   histogram<A extends Operand>(
     array: A,
-    options: { bins: number; low?: number; high?: number },
+    options: Real & { bins: number; low?: number; high?: number },
   ): Like<A>;
-  compact<A extends Operand>(array: A, keep?: Operand): Like<A>;
+  compact<A extends Operand>(array: A, keep?: Operand, options?: Real): Like<A>;
 }
 
 export class Texture {

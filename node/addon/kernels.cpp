@@ -56,8 +56,8 @@ Napi::Value lower(const Napi::CallbackInfo& info) {
   for (const int slot : lowered.targets) targets.Set(targets.Length(), slot);
 
   Napi::Object result = Napi::Object::New(env);
-  result.Set("id",
-             State::of(info).add(Compiled{runtime::Kernel(lowered.function), lowered.scalars}));
+  result.Set("id", State::of(info).add(Compiled{runtime::Kernel(lowered.function), lowered.scalars,
+                                                lowered.outputs, lowered.targets}));
   result.Set("outputs", outputs);
   result.Set("targets", targets);
   result.Set("isRandom", lowered.seed_slot >= 0);
@@ -78,13 +78,40 @@ Napi::Value run(const Napi::CallbackInfo& info) {
   return notices_of(info.Env(), kernel);
 }
 
+Arrays add_to(Script& script, const Compiled& compiled, const runtime::Call& call) {
+  Arrays operands;
+  for (const runtime::Argument& argument : call.arrays) {
+    const auto* host = std::get_if<runtime::HostArray>(&argument);
+    operands.push_back(host != nullptr ? runtime::Array::copy_of(*host)
+                                       : std::get<runtime::Array>(argument));
+  }
+  Arrays models;
+  for (const javascript::Output& output : compiled.outputs) {
+    Shape shape = call.shape;
+    if (output.components > 1) shape.push_back(output.components);
+    models.push_back(runtime::Array::zeros(output.type, shape));
+  }
+  for (const int slot : compiled.targets) models.push_back(operands[slot]);
+  const auto action = [kernel = compiled.kernel, shape = call.shape, device = call.device,
+                       scalars =
+                           std::vector(call.scalars.begin(), call.scalars.end())](Arrays given) {
+    const std::vector<runtime::Argument> arguments(std::move_iterator(given.begin()),
+                                                   std::move_iterator(given.end()));
+    return kernel({shape, arguments, scalars, device});
+  };
+  return script.add_call(operands, action, models);
+}
+
 /// Records the frame's call, and leaves the ids of its results at the start of the desk.
 Napi::Value call(const Napi::CallbackInfo& info) {
   State& state = State::of(info);
   const Frame frame(state, info[0]);
   const runtime::Kernel kernel = frame.compiled().kernel;
+  Lists lists;
+  const runtime::Call described = lists.call(frame, frame.array_count());
   auto* id = reinterpret_cast<double*>(state.desk.data());
-  for (runtime::Array& result : kernel(Lists().call(frame, frame.array_count()))) {
+  for (runtime::Array& result :
+       state.script ? add_to(*state.script, frame.compiled(), described) : kernel(described)) {
     *id++ = state.add(std::move(result));
   }
   return notices_of(info.Env(), kernel);

@@ -13,18 +13,43 @@ Array as_real(const Array& array, library::Device device) {
   return is_float(array.type()) ? array : library::convert(array, Type::f64, device);
 }
 
-Array apply(const std::string& name, const std::vector<Array>& in, const Napi::Object& options,
-            library::Device device) {
-  const auto number = [&](const char* key) {
-    return options.Get(key).As<Napi::Number>().DoubleValue();
-  };
+/// One call of the library, but for its arrays.
+struct Job {
+  std::string name;
+  library::Device device = nullptr;
+  std::optional<int> axis;
+  double bins = 0;
+  double low = 0;
+  double high = 0;
+  double identity = 0;
+  std::string program;  ///< With `variant`, the user's operator.
+  std::string variant;
+};
+
+Job job_of(State& state, std::string name, const Napi::Object& options) {
+  const auto number = [&](const char* key) { return options.Get(key).ToNumber().DoubleValue(); };
+  const auto text = [&](const char* key) { return options.Get(key).ToString().Utf8Value(); };
+  std::optional<int> axis;
+  if (options.Get("axis").IsNumber()) axis = options.Get("axis").ToNumber().Int32Value();
+  return {std::move(name),
+          state.devices.at(id_of(options.Get("device"))),
+          axis,
+          number("bins"),
+          number("low"),
+          number("high"),
+          number("identity"),
+          text("program"),
+          text("variant")};
+}
+
+Array run_job(const Job& job, const Arrays& in) {
+  const std::string& name = job.name;
+  const std::optional<int> axis = job.axis;
+  const library::Device device = job.device;
   const auto as_whole = [&](const Array& array) {
     return library::convert(array, Type::u32, device);
   };
   const Array& array = in.at(0);
-  std::optional<int> axis;
-  if (!options.Get("axis").IsUndefined())
-    axis = options.Get("axis").As<Napi::Number>().Int32Value();
 
   if (name == "sum") return as_real(library::sum(array, axis, device), device);
   if (name == "min") return library::min(array, axis, device);
@@ -38,24 +63,33 @@ Array apply(const std::string& name, const std::vector<Array>& in, const Napi::O
   if (name == "transpose") return library::transpose(array, device);
   if (name == "compact") return library::compact(array, in.at(1), device);
   if (name == "histogram") {
-    const std::int64_t bins = Scalar::of(number("bins")).as_integer();
-    return as_whole(library::histogram(array, bins, number("low"), number("high"), device));
+    const std::int64_t bins = Scalar::of(job.bins).as_integer();
+    return as_whole(library::histogram(array, bins, job.low, job.high, device));
   }
   const Scalar identity =
-      Scalar::of(number("identity")).to(array.type() == Type::f32 ? Type::f32 : Type::f64);
-  const javascript::BinaryOperator combine(
-      {text_of(options.Get("program")), text_of(options.Get("variant"))});
+      Scalar::of(job.identity).to(array.type() == Type::f32 ? Type::f32 : Type::f64);
+  const javascript::BinaryOperator combine({job.program, job.variant});
   return name == "scan" ? library::scan(array, identity, combine, axis.value_or(-1), device)
                         : library::reduce(array, identity, combine, axis, device);
+}
+
+/// A result's type and shape. Work on zeros that nothing reads is never run.
+Array model_of(const Job& job, Arrays in) {
+  // Its length depends on the data, so this is only the most it can be.
+  if (job.name == "compact") return Array::zeros(in.at(0).type(), {in.at(0).shape().count()});
+  for (Array& array : in) array = Array::zeros(array.type(), array.shape());
+  return run_job(job, in);
 }
 
 /// (name, ids, options)
 Napi::Value call(const Napi::CallbackInfo& info) {
   State& state = State::of(info);
-  const auto options = info[2].As<Napi::Object>();
-  const Array result = apply(text_of(info[0]), state.arrays(info[1]), options,
-                             state.devices.at(id_of(options.Get("device"))));
-  return Napi::Number::New(info.Env(), state.add(result));
+  const Job job = job_of(state, text_of(info[0]), info[2].As<Napi::Object>());
+  const Arrays in = state.arrays(info[1]);
+  const auto action = [job](const Arrays& given) { return Arrays{run_job(job, given)}; };
+  const Arrays made =
+      state.script ? state.script->add_call(in, action, {model_of(job, in)}) : action(in);
+  return Napi::Number::New(info.Env(), state.add(made.front()));
 }
 
 }  // namespace

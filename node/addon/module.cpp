@@ -14,6 +14,7 @@ Napi::Object start(Napi::Env env, Napi::Object object) {
   Exports exports{object, *state};
   export_kernels(exports);
   export_arrays(exports);
+  export_chains(exports);
   export_rows(exports);
   export_library(exports);
   export_settings(exports);

@@ -1,32 +1,105 @@
-// Copies between one typed array and its rows, on all cores: fresh rows fault their pages in.
+// Copies between flat elements and their rows, on all cores: fresh rows fault their pages in.
 #include <tbb/parallel_for.h>
 
+#include <cmath>
 #include <cstring>
 
+#include "background.hpp"
+#include "runtime/storage.hpp"
 #include "state.hpp"
 
 namespace cellwise::node {
 namespace {
 
+/// The memory of a list of typed arrays that share `bytes` equally.
+class Rows {
+ public:
+  Rows(const Napi::Value& value, std::size_t bytes) {
+    const auto list = value.As<Napi::Array>();
+    rows_.resize(list.Length());
+    row_bytes_ = bytes / std::max<std::size_t>(rows_.size(), 1);
+    for (std::uint32_t i = 0; i < rows_.size(); ++i) {
+      rows_[i] = bytes_of(list.Get(i), row_bytes_).data();
+    }
+  }
+  Rows(const Napi::Value& value, const runtime::Array& array)
+      : Rows(value, array.shape().count() * byte_size(array.type())) {}
+
+  void fill_from(const std::byte* flat) const {
+    tbb::parallel_for(std::size_t{0}, rows_.size(), [&](std::size_t i) {
+      std::memcpy(rows_[i], flat + i * row_bytes_, row_bytes_);
+    });
+  }
+
+  void join_into(std::byte* flat) const {
+    tbb::parallel_for(std::size_t{0}, rows_.size(), [&](std::size_t i) {
+      std::memcpy(flat + i * row_bytes_, rows_[i], row_bytes_);
+    });
+  }
+
+  void read(const runtime::Array& array) const {
+    if (rows_.size() == 1) return array.read(rows_[0]);
+    array.wait();
+    if (const runtime::BlockPtr block = array.storage()->host_copy(); block && array.is_dense()) {
+      return fill_from(block->data() + array.offset() * byte_size(array.type()));
+    }
+    read(runtime::Array::filled(array.type(), array.shape(), [&](void* to) { array.read(to); }));
+  }
+
+ private:
+  std::vector<std::byte*> rows_;
+  std::size_t row_bytes_ = 0;
+};
+
 /// (flat, rows)
-template <bool to_rows>
-void copy_rows(const Napi::CallbackInfo& info) {
-  const auto list = info[1].As<Napi::Array>();
+void split_rows(const Napi::CallbackInfo& info) {
   const std::span<std::byte> flat = bytes_of(info[0]);
-  std::vector<std::byte*> rows(list.Length());
-  const std::size_t row_bytes = flat.size() / std::max<std::size_t>(rows.size(), 1);
-  for (std::uint32_t i = 0; i < rows.size(); ++i) rows[i] = bytes_of(list.Get(i), row_bytes).data();
-  tbb::parallel_for(std::size_t{0}, rows.size(), [&](std::size_t i) {
-    std::byte* part = flat.data() + i * row_bytes;
-    std::memcpy(to_rows ? rows[i] : part, to_rows ? part : rows[i], row_bytes);
-  });
+  Rows(info[1], flat.size()).fill_from(flat.data());
+}
+
+void join_rows(const Napi::CallbackInfo& info) {
+  const std::span<std::byte> flat = bytes_of(info[0]);
+  Rows(info[1], flat.size()).join_into(flat.data());
+}
+
+/// (id, rows)
+void read(const Napi::CallbackInfo& info) {
+  const runtime::Array array = State::of(info).array(id_of(info[0]));
+  Rows(info[1], array).read(array);
+}
+
+Napi::Value read_async(const Napi::CallbackInfo& info) {
+  const runtime::Array array = State::of(info).array(id_of(info[0]));
+  const auto kept = std::make_shared<Napi::ObjectReference>(Napi::Persistent(info[1].ToObject()));
+  return in_background(
+      info.Env(), [array, rows = Rows(info[1], array)] { rows.read(array); },
+      [kept](Napi::Env env) { return env.Undefined(); });
+}
+
+/// Of a Float32Array.
+Napi::Value has_nan(const Napi::CallbackInfo& info) {
+  const std::span<std::byte> bytes = bytes_of(info[0]);
+  const auto* values = reinterpret_cast<const float*>(bytes.data());
+  // Blocks of a fixed length with no early exit are what compilers vectorise.
+  constexpr std::size_t block = 64;
+  const std::size_t count = bytes.size() / sizeof(float);
+  int found = 0;
+  std::size_t at = 0;
+  for (; at + block <= count; at += block) {
+    for (std::size_t i = 0; i < block; ++i) found |= int{std::isnan(values[at + i])};
+  }
+  for (; at < count; ++at) found |= int{std::isnan(values[at])};
+  return Napi::Boolean::New(info.Env(), found != 0);
 }
 
 }  // namespace
 
 void export_rows(Exports& exports) {
-  exports.add<copy_rows<true>>("splitRows");
-  exports.add<copy_rows<false>>("joinRows");
+  exports.add<split_rows>("splitRows");
+  exports.add<join_rows>("joinRows");
+  exports.add<read>("read");
+  exports.add<read_async>("readAsync");
+  exports.add<has_nan>("hasNaN");
 }
 
 }  // namespace cellwise::node

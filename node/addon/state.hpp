@@ -4,14 +4,18 @@
 #include <variant>
 
 #include "handles.hpp"
+#include "javascript/lower.hpp"
 #include "runtime/hooks.hpp"
 #include "runtime/kernel.hpp"
+#include "script.hpp"
 
 namespace cellwise::node {
 
 struct Compiled {
   runtime::Kernel kernel;
   std::vector<Type> scalars;
+  std::vector<javascript::Output> outputs;
+  std::vector<int> targets;
 };
 
 /// What the addon keeps for one JavaScript thread.
@@ -20,11 +24,14 @@ class State {
   explicit State(Napi::Env env);
   static State& of(const Napi::CallbackInfo& info) { return *static_cast<State*>(info.Data()); }
 
-  std::uint32_t add(std::variant<runtime::Array, Compiled> value) {
-    return handles_.add(std::move(value));
-  }
+  using Held = std::variant<runtime::Array, Compiled, std::shared_ptr<Script>>;
+
+  std::uint32_t add(Held value) { return handles_.add(std::move(value)); }
   const runtime::Array& array(std::uint32_t id) { return std::get<runtime::Array>(handles_[id]); }
   const Compiled& compiled(std::uint32_t id) { return std::get<Compiled>(handles_[id]); }
+  std::shared_ptr<Script> written(std::uint32_t id) {
+    return std::get<std::shared_ptr<Script>>(handles_[id]);
+  }
   void adopt(std::uint32_t id, const Napi::Object& owner);
   void release(std::uint32_t id) { handles_.release(id); }
   void sweep();
@@ -32,6 +39,8 @@ class State {
   std::vector<runtime::Array> arrays(const Napi::Value& ids);
   Napi::Array add_all(std::span<const runtime::Array> arrays);
 
+  /// While there is one, calls are added to it and not made.
+  Script* script = nullptr;
   /// Number 0 leaves the choice to the runtime.
   std::vector<device::Device*> devices{nullptr};
   /// Memory that JavaScript shares, in which it describes each call: see frame.hpp.
@@ -42,7 +51,7 @@ class State {
   void report_memory();
 
   Napi::Env env_;
-  Handles<std::variant<runtime::Array, Compiled>> handles_;
+  Handles<Held> handles_;
   std::size_t next_sweep_ = 0;
   std::int64_t reported_bytes_ = 0;
   Napi::ObjectReference witness_;
@@ -62,6 +71,7 @@ struct Exports {
 
 void export_kernels(Exports& exports);
 void export_arrays(Exports& exports);
+void export_chains(Exports& exports);
 void export_rows(Exports& exports);
 void export_library(Exports& exports);
 void export_settings(Exports& exports);

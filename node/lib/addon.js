@@ -10,6 +10,8 @@
  */
 
 /** @typedef {import('./elements').TypedArray} TypedArray */
+/** @typedef {{rounds: number, converged: boolean}} Ending */
+/** @typedef {{ids: number[], loops: Ending[]}} Played */
 /** @typedef {number | undefined} Notices Bit 0: a read past an edge. Bit 1: a capped loop. */
 
 /**
@@ -28,11 +30,16 @@
  * @property {(id: number) => number} zerosLike
  * @property {(id: number) => number[]} describe
  * @property {(ids: number[]) => void} wait
- * @property {(id: number, into: TypedArray) => void} read
- * @property {(ids: number[], into: TypedArray[]) => Promise<void>} readAsync
+ * @property {(id: number, rows: TypedArray[]) => void} read
+ * @property {(id: number, rows: TypedArray[]) => Promise<void>} readAsync
+ * @property {(inputs: number[], calls: (ids: number[]) => number[]) => number} writeScript
+ * @property {(script: number, inputs: number[]) => Played} play
+ * @property {(script: number, inputs: number[]) => Promise<Played>} playAsync
+ * @property {<T extends object>(object: T) => () => T | undefined} weaken
+ * @property {(data: Float32Array) => boolean} hasNaN
  * @property {(ids: number[], code: boolean) => string} explainArrays
  * @property {(ids: number[], limit: number, round: (ids: number[]) => number[]) =>
- *   {ids: number[], rounds: number, converged: boolean}} iterate
+ *   Ending & {ids: number[], loop?: number}} iterate
  * @property {(flat: TypedArray, rows: TypedArray[]) => void} splitRows
  * @property {(flat: TypedArray, rows: TypedArray[]) => void} joinRows
  * @property {(name: string, ids: number[], options: object) => number} library

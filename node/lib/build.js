@@ -4,7 +4,7 @@
 
 const addon = require('./addon');
 const { encodeProgram, parseFunction } = require('./compiler');
-const { CLAMPED, FLOAT32, FLOAT64, elementNamed, elementWithCode } = require('./elements');
+const { CLAMPED, FLOAT32, elementNamed, elementWithCode, realOf } = require('./elements');
 const { Handle } = require('./handle');
 const { capture, declare, freeze, typeName } = require('./values');
 
@@ -43,6 +43,28 @@ function programOf(kernel) {
   };
 }
 
+/** Keeps the constants as they are now, for every later build. @param {Kernel} kernel */
+function captureConstants(kernel) {
+  const real = realOf(kernel.precision);
+  const device = kernel.device ? addon.findDevice(kernel.device) : 0;
+  /** @type {Record<string, any>} */
+  const captured = Object.create(null);
+  for (const name in kernel.constants) {
+    const value = kernel.constants[name];
+    // One set of constants often serves many kernels, so an empty array is an error only if used.
+    const isEmpty = Array.isArray(value) && value.length === 0;
+    captured[name] = isEmpty ? [] : capture(value, { label: `constant ${name}`, real }, device);
+  }
+  return (kernel.capturedConstants = captured);
+}
+
+/** By slot, such as 'state.bins'. @param {import('./compiler/types').Field} field @returns {string[]} */
+function arrayNames(field) {
+  if (field.kind === 'array') return [field.name];
+  if (field.kind !== 'object') return [];
+  return field.fields.flatMap(arrayNames).map((inner) => `${field.name}.${inner}`);
+}
+
 class Build {
   /** @type {Map<string, Lowered>} */
   #variants = new Map();
@@ -55,10 +77,12 @@ class Build {
 
   /** @param {Kernel} kernel */
   constructor(kernel) {
-    const real = kernel.precision === 'double' ? FLOAT64 : FLOAT32;
+    const real = realOf(kernel.precision);
     const { parameters, required } = parseFunction(kernel.source);
     this.program = encodeProgram(programOf(kernel));
     this.required = required;
+    this.names = parameters;
+    this.mapKeys = kernel.subKernels?.map(({ property }) => property);
     this.parameters = parameters.map((name, i) =>
       declare(`argument ${name}`, kernel.declaredArgumentTypes?.[i], real),
     );
@@ -81,16 +105,15 @@ class Build {
 
   /** @param {Kernel} kernel @param {import('./elements').Element} real */
   #freezeConstants(kernel, real) {
-    const captured = (kernel.capturedConstants ??= new Map());
-    return Object.entries(kernel.constants ?? {}).map(([name, value]) => {
+    const captured = kernel.capturedConstants ?? captureConstants(kernel);
+    return Object.entries(captured).map(([name, value]) => {
       const declared = kernel.declaredConstantTypes?.[name];
-      const parameter = declare(`constant ${name}`, declared, real);
-      if (!captured.has(name)) captured.set(name, capture(value, parameter, this.device));
       kernel.constantTypes = {
         ...kernel.constantTypes,
-        [name]: declared ?? typeName(value, kernel.strictIntegers),
+        [name]: declared ?? typeName(kernel.constants?.[name], kernel.strictIntegers),
       };
-      return { name, ...freeze(captured.get(name), parameter, this.constantArrays) };
+      const parameter = declare(`constant ${name}`, declared, real);
+      return { name, ...freeze(value, parameter, this.constantArrays) };
     });
   }
 
@@ -108,6 +131,16 @@ class Build {
     return (this.last = lowered);
   }
 
+  /** The key of each result of the last variant: a scatter's target goes by its name. */
+  resultKeys() {
+    const { outputs = [], targets = [] } = this.last ?? {};
+    const keys = outputs.map(({ map }) => (map < 0 ? 'result' : this.mapKeys?.[map]));
+    if (targets.length === 0) return keys;
+    const named = this.#lastKinds.map((kind, i) => ({ ...kind, name: this.names[i] }));
+    const names = [...named, ...this.settings.constants].flatMap((field) => arrayNames(field));
+    return [...keys, ...targets.map((slot) => names[slot])];
+  }
+
   /** @param {number} code */
   elementOfOutput(code) {
     if (code === FLOAT32.code) return FLOAT32;
@@ -115,4 +148,4 @@ class Build {
   }
 }
 
-module.exports = { Build, programOf };
+module.exports = { Build, captureConstants, programOf };

@@ -1,7 +1,7 @@
 'use strict';
 // Mode 'dev': no compiler, just the user's function called once for each cell.
 
-const { FLOAT32, FLOAT64, countOf, elementNamed } = require('./elements');
+const { FLOAT32, countOf, elementNamed, realOf } = require('./elements');
 const { Input } = require('./input');
 const { cellsOf } = require('./launch');
 const { show } = require('./picture');
@@ -49,15 +49,14 @@ function runInLoops(kernel, source, given) {
   const scatters = /\b(scatter|Atomics)\b/.test(String(source));
   const args = given.map((value) => (scatters ? structuredClone(plain(value)) : plain(value)));
   const { owners, scatter } = scatterInto(args);
-  const constants = Object.entries(kernel.constants ?? {}).map(([name, value]) => [
-    name,
-    plain(value),
-  ]);
+  /** @type {Record<string, any>} */
+  const constants = {};
+  for (const name in kernel.constants) constants[name] = plain(kernel.constants[name]);
   let colour = [0, 0, 0, 0];
   const self = {
     thread: { x: 0, y: 0, z: 0 },
     output: { x: width, y: height, z: depth },
-    constants: Object.fromEntries(constants),
+    constants,
     scatter,
     /** @type {(r: number, g: number, b: number, a?: number) => void} */
     color(r, g, b, a = 1) {
@@ -77,7 +76,7 @@ function runInLoops(kernel, source, given) {
   });
   kernel.built = true;
 
-  const real = kernel.precision === 'double' ? FLOAT64 : FLOAT32;
+  const real = realOf(kernel.precision);
   const type = kernel.outputType && !kernel.graphical ? elementNamed(kernel.outputType) : real;
   const shape = isList(values[0]) ? [...cells, values[0].length] : cells;
   const data = new type.Array(countOf(shape));

@@ -44,6 +44,11 @@ function elementOf(value) {
     : undefined;
 }
 
+/** The type of fractions under the setting `precision`. @param {unknown} precision */
+function realOf(precision) {
+  return precision === 'double' ? FLOAT64 : FLOAT32;
+}
+
 /** @param {number} code */
 function elementWithCode(code) {
   return [...ELEMENTS.values()].find((candidate) => candidate.code === code) ?? FLOAT64;
@@ -90,5 +95,6 @@ module.exports = {
   elementNamed,
   elementOf,
   elementWithCode,
+  realOf,
   uninitialized,
 };

@@ -3,6 +3,7 @@
 const addon = require('./addon');
 const { CPUKernel, DevKernel, HeadlessGLKernel } = require('./kernel');
 const { Library } = require('./library');
+const { Roster } = require('./roster');
 const { describe } = require('./rows');
 const { definitionOf, definitionsOf } = require('./settings');
 const { shortcutTo } = require('./shortcut');
@@ -45,10 +46,10 @@ class GPU extends Library {
     return addon.listDevices();
   }
 
-  /** @type {import('./kernel').Kernel[]} */
-  kernels = [];
-  /** @type {Set<import('./pipeline').Pipeline>} */
-  pipelines = new Set();
+  /** @type {Roster<import('./kernel').Kernel>} */
+  kernelRoster = new Roster();
+  /** @type {Roster<import('./pipeline').Pipeline>} */
+  pipelineRoster = new Roster();
   /** @type {string | null} */
   injectedNative = null;
 
@@ -71,6 +72,10 @@ class GPU extends Library {
     this.context = context ?? null;
     this.functions = definitionsOf(functions);
     this.nativeFunctions = definitionsOf(nativeFunctions);
+  }
+
+  get kernels() {
+    return this.kernelRoster.list();
   }
 
   /** @param {any} source @param {Options} [settings] @returns {import('./shortcut').Shortcut} */
@@ -100,7 +105,7 @@ class GPU extends Library {
       functions: [...this.functions],
       nativeFunctions: [...this.nativeFunctions],
     });
-    this.kernels.push(kernel.mergeSettings(settings ?? {}));
+    this.kernelRoster.add(kernel.mergeSettings(settings ?? {}));
     return shortcutTo(kernel);
   }
 
@@ -111,7 +116,11 @@ class GPU extends Library {
     const entries = Array.isArray(maps) ? [...maps.entries()] : Object.entries(maps);
     return this.createKernel(source, {
       ...settings,
-      subKernels: entries.map(([property, map]) => ({ property, source: map })),
+      subKernels: entries.map(([property, map]) => ({
+        property,
+        source: map,
+        name: Array.isArray(maps) ? map?.name : undefined,
+      })),
     });
   }
 
@@ -125,7 +134,7 @@ class GPU extends Library {
     const source = parts.at(-1);
     if (typeof source !== 'function')
       throw new Error('the last argument of combineKernels must be a function');
-    return require('./combine').combine(source);
+    return require('./combine').combine(source, this.Kernel.mode === 'gpu');
   }
 
   /** @param {Function} source @param {Options} [settings] */
@@ -135,7 +144,7 @@ class GPU extends Library {
     if (this.mode === 'dev') throw new Error("createPipeline is not available in mode 'dev'");
     const pipelines = require('./pipeline');
     const pipeline = new pipelines.Pipeline(this, source, settings?.constants ?? {});
-    this.pipelines.add(pipeline);
+    this.pipelineRoster.add(pipeline);
     return pipelines.shortcutTo(pipeline);
   }
 
@@ -177,8 +186,8 @@ class GPU extends Library {
   /** Kernels keep working until the event loop turns, which callers of GPU.js rely on. */
   async destroy() {
     await new Promise((resolve) => setTimeout(resolve, 0));
-    for (const kernel of this.kernels.splice(0)) kernel.destroy();
-    await Promise.all([...this.pipelines].map((pipeline) => pipeline.destroy()));
+    for (const kernel of this.kernelRoster.takeAll()) kernel.destroy();
+    await Promise.all(this.pipelineRoster.takeAll().map((pipeline) => pipeline.destroy()));
   }
 }
 

@@ -52,9 +52,8 @@ function shapeOfInput({ value, size }) {
     );
   }
   if (value.length !== countOf(shape)) {
-    throw new Error(
-      `Input size ${value.length} does not match ${size.join(' * ')} = ${countOf(shape)}`,
-    );
+    const product = shape.length > 1 ? ` = ${countOf(shape)}` : '';
+    throw new Error(`Input size ${value.length} does not match ${size.join(' * ')}${product}`);
   }
   return shape;
 }

@@ -5,9 +5,10 @@ const { FLOAT32 } = require('./elements');
 const { Handle } = require('./handle');
 const { describe } = require('./rows');
 const { scope, within } = require('./scope');
-const { Texture, handleOf } = require('./texture');
-const { isTexture, leavesOf, mapLeaves } = require('./tree');
-const { capture } = require('./values');
+const { LoopOutcome } = require('./script');
+const { Texture, idsOf } = require('./texture');
+const { isTexture, leavesOf, mapFields, mapLeaves } = require('./tree');
+const { capture, isHostArray, isRecord } = require('./values');
 
 /**
  * @typedef {object} Options
@@ -27,29 +28,38 @@ function texturesLike(state, model) {
 }
 
 /**
- * Repeats a chain on the device.
- * @param {any} start An array or a texture, or an object of those.
+ * Plain arrays take the element type of their counterpart in `like`.
+ * @param {any} state @param {any} like @param {number} device @returns {any}
+ */
+function captureState(state, like, device) {
+  if (isTexture(state)) return state;
+  if (state && isHostArray(state)) {
+    const real = like?.layout.element ?? FLOAT32;
+    return capture(state, { label: 'the state of iterate', real }, device);
+  }
+  if (isRecord(state) && Object.keys(state).length > 0)
+    return mapFields(state, (field, key) => captureState(field, like?.[key], device));
+  throw new Error(
+    `the state of iterate must be an array or a texture, or an object of those, not ${describe(state)}`,
+  );
+}
+
+/** Leaves a round whose step gave other element types than the state has. */
+class Retype {
+  /** @param {any} next */
+  constructor(next) {
+    this.next = next;
+  }
+}
+
+/**
+ * @param {any} model The first state, as textures.
  * @param {(state: any) => any} step
  * @param {Options} options
- * @param {number} device
- * @returns {{state: any, rounds: number, converged: boolean}}
+ * @param {boolean} mayRetype
  */
-function iterate(start, step, options, device) {
-  const { limit, until } = options ?? {};
-  if (!Number.isSafeInteger(limit) || limit < 0)
-    throw new Error('iterate needs a `limit`: the most rounds to run, as a whole number');
-  if (scope.trace) {
-    const keys = ['state', 'rounds', 'converged'];
-    return scope.trace.record(([state]) => iterate(state, step, options, device), [start], {
-      keys,
-      mayCloseOver: true,
-    });
-  }
-  const given = scope.resolve?.([start])[0] ?? start;
-  const model = capture(given, { label: 'the state of iterate', real: FLOAT32 }, device);
+function loop(model, step, { limit, until }, mayRetype) {
   const first = leavesOf(model, isTexture);
-  if (first.length === 0)
-    throw new Error('the state of iterate must be an array or a texture, or an object of those');
   /** @param {number[]} ids @param {Texture[]} like */
   const stateOf = (ids, like) => {
     const textures = ids.map(
@@ -57,15 +67,14 @@ function iterate(start, step, options, device) {
     );
     return mapLeaves(model, isTexture, () => textures.shift());
   };
-
   let last = first;
-  const idsOf = (/** @type {Texture[]} */ textures) =>
-    textures.map((texture) => handleOf(texture).id);
-  const { ids, rounds, converged } = addon.iterate(idsOf(first), limit, (standIns) =>
+  const ended = addon.iterate(idsOf(first), limit, (standIns) =>
     within({ chainDepth: scope.chainDepth + 1, isRecordingRound: true }, () => {
       const previous = stateOf(standIns, first);
       const next = step(previous);
       last = texturesLike(next, model);
+      if (mayRetype && last.some(({ layout }, i) => layout.element !== first[i].layout.element))
+        throw new Retype(next);
       if (!until) return idsOf(last);
       const done = until(next, previous);
       if (!isTexture(done))
@@ -74,7 +83,39 @@ function iterate(start, step, options, device) {
       return idsOf(last);
     }),
   );
-  return { state: stateOf(ids, last), rounds, converged };
+  /** @param {'rounds' | 'converged'} field */
+  const outcome = (field) =>
+    ended.loop === undefined ? ended[field] : new LoopOutcome(ended.loop, field);
+  return {
+    state: stateOf(ended.ids, last),
+    rounds: outcome('rounds'),
+    converged: outcome('converged'),
+  };
+}
+
+/**
+ * Repeats a chain on the device.
+ * @param {any} start An array or a texture, or an object of those.
+ * @param {(state: any) => any} step
+ * @param {Options} options
+ * @param {number} device
+ * @returns {any}
+ */
+function iterate(start, step, options, device) {
+  const { limit, until } = options ?? {};
+  if (!Number.isSafeInteger(limit) || limit < 0)
+    throw new Error('iterate needs a `limit`: the most rounds to run, as a whole number');
+  if (scope.trace) {
+    return scope.trace.recordLoop(start, step, until, (state, tracedStep, tracedUntil) =>
+      iterate(state, tracedStep, { limit, until: tracedUntil }, device),
+    );
+  }
+  try {
+    return loop(captureState(start, undefined, device), step, options, true);
+  } catch (thrown) {
+    if (!(thrown instanceof Retype)) throw thrown;
+    return loop(captureState(start, thrown.next, device), step, options, false);
+  }
 }
 
 module.exports = { iterate };

@@ -5,7 +5,7 @@ const { ELEMENTS, elementNamed, elementOf } = require('./elements');
 const { Input } = require('./input');
 const { PLAIN_SETTINGS } = require('./settings');
 const { Texture } = require('./texture');
-const { isTexture, mapLeaves } = require('./tree');
+const { isTexture, mapFields, mapLeaves } = require('./tree');
 const { capture, isImage, isRecord } = require('./values');
 
 /** @typedef {import('./kernel').Kernel} Kernel */
@@ -53,11 +53,6 @@ function decode(value) {
     return /** @type {any} */ (elementNamed(value.typed).Array).from(value.elements, decode);
   }
   throw new Error('this stored kernel is damaged: one of its constants cannot be read');
-}
-
-/** @param {object} object @param {(value: any) => any} change */
-function mapFields(object, change) {
-  return Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value)]));
 }
 
 /** @param {Definition} definition */

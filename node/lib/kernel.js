@@ -1,16 +1,9 @@
 'use strict';
 
-const addon = require('./addon');
-const { programOf } = require('./build');
+const { captureConstants, programOf } = require('./build');
 const launch = require('./launch');
 const { scope } = require('./scope');
 const { Settings } = require('./settings');
-const { settle } = require('./texture');
-
-const NOTICES = [
-  "read past the edge of an array, which gave 0; set boundary: 'error' to find where, or 'zero' if it is meant",
-  'ended a loop early, at its loopMaxIterations',
-];
 
 /** The inner object of a kernel function, and the calling conventions of GPU.js's modes. */
 class Kernel extends Settings {
@@ -52,8 +45,7 @@ class Kernel extends Settings {
   /** Gives textures, whatever the settings. @param {any[]} args */
   chain(args) {
     this.checkAlive();
-    const values = scope.resolve?.(args) ?? args;
-    return launch.label(this, values, launch.record(this, values));
+    return launch.label(this, launch.record(this, args));
   }
 
   /** @param {any[]} args */
@@ -62,30 +54,32 @@ class Kernel extends Settings {
     if (this.graphical) return require('./picture').show(this, launch.record(this, args)[0]);
     const results =
       this.pipeline && this.hasTextures ? launch.record(this, args) : launch.run(this, args);
-    return launch.label(this, args, results);
+    return launch.label(this, results);
   }
 
   /** The arguments are captured before this returns. @param {any[]} args */
   async invokeAsync(args) {
     this.checkAlive();
-    const textures = launch.record(this, args);
-    if (this.graphical) {
-      const settled = settle(textures, 'texture');
-      const shown = require('./picture').show(this, textures[0]);
-      await settled;
-      return shown;
-    }
-    const labelled = launch.label(this, args, textures);
-    if (this.pipeline && this.hasTextures) return settle(textures, 'texture').then(() => labelled);
+    const { Script } = require('./script');
+    const { graphical } = this;
+    const script = new Script([], () =>
+      graphical ? launch.record(this, args)[0] : this.chain(args),
+    );
     try {
-      const arrays = await settle(textures, this.flat ? 'flat' : 'nested');
-      if (labelled === textures[0]) return arrays[0];
-      return Object.fromEntries(
-        Object.entries(labelled).map(([key, texture]) => [key, arrays[textures.indexOf(texture)]]),
-      );
+      if (graphical)
+        return script.computeAsync([], (colours) => require('./picture').show(this, colours));
+      if (this.pipeline && this.hasTextures) return script.computeAsync([], (result) => result);
+      return script.readAsync([]);
     } finally {
-      for (const texture of textures) texture.delete();
+      script.handle.release();
     }
+  }
+
+  /** @param {Record<string, any> | null} constants */
+  setConstants(constants) {
+    super.setConstants(constants);
+    if (this.built) captureConstants(this);
+    return this;
   }
 
   /** @param {any[]} args */
@@ -131,31 +125,12 @@ class Kernel extends Settings {
   }
 
   destroy() {
-    const kernels = this.gpu?.kernels ?? [];
-    if (kernels.includes(this)) kernels.splice(kernels.indexOf(this), 1);
+    this.gpu?.kernelRoster.remove(this);
     this.change({ capturedConstants: null, picture: null, destroyed: this.hasTextures });
   }
 
   checkAlive() {
     if (this.destroyed) throw new Error('this kernel was destroyed, so it cannot be called');
-  }
-
-  /** Reports what calls that ran late have noticed. */
-  checkNotices() {
-    const lowered = this.currentBuild?.last;
-    if (lowered) this.warnOf(addon.notices(lowered.id) ?? 0);
-  }
-
-  /** @param {number} notices */
-  warnOf(notices) {
-    const fresh = notices & ~this.warned;
-    if (fresh === 0) return;
-    this.warned |= fresh;
-    const name = require('./compiler').parseFunction(this.source).name;
-    NOTICES.forEach((text, bit) => {
-      if (fresh & (1 << bit))
-        console.warn(`cellwise: ${name ? `kernel ${name}` : 'a kernel'} ${text}`);
-    });
   }
 }
 
@@ -171,10 +146,19 @@ class CPUKernel extends Kernel {
 
 /** Runs the user's own function object, cell by cell, so that closures and breakpoints work. */
 class DevKernel extends CPUKernel {
+  /** Text is never evaluated, and a map's entries need the compiler to see the calls. */
+  get isCompiled() {
+    return typeof this.source !== 'function' || this.subKernels !== null;
+  }
+
+  /** @param {any[]} args */
+  build(...args) {
+    if (this.isCompiled) super.build(...args);
+  }
+
   /** @param {any[]} args */
   invoke(args) {
-    // Text is never evaluated, and a map's entries need the compiler to see the calls.
-    if (typeof this.source !== 'function' || this.subKernels) return super.invoke(args);
+    if (this.isCompiled) return super.invoke(args);
     const run = () =>
       require('./dev').runInLoops(this, /** @type {Function} */ (this.source), args);
     return this.asyncMode ? (async () => run())() : run();

@@ -6,6 +6,7 @@ const { Build } = require('./build');
 const { countOf } = require('./elements');
 const { frame } = require('./frame');
 const { Handle } = require('./handle');
+const { collectNotices, expectNotices, warnOf } = require('./notices');
 const { nest } = require('./rows');
 const { scope } = require('./scope');
 const { Texture, handleOf } = require('./texture');
@@ -44,6 +45,11 @@ function cellsOf({ output, graphical }) {
   return cells;
 }
 
+/** @param {Kernel} kernel */
+function buildOf(kernel) {
+  return (kernel.currentBuild ??= new Build(kernel));
+}
+
 /** @param {Kernel} kernel @param {Build} build @param {number} given */
 function checkCount(kernel, { parameters, required }, given) {
   if (given >= required && (kernel.built || given <= parameters.length)) return;
@@ -69,7 +75,7 @@ function noteInferred(kernel, args, returnType) {
 /** @param {Kernel} kernel @param {any[]} args @returns {Described} */
 function describeCall(kernel, args) {
   const cells = cellsOf(kernel);
-  const build = (kernel.currentBuild ??= new Build(kernel));
+  const build = buildOf(kernel);
   checkCount(kernel, build, args.length);
   let count = Math.min(args.length, build.parameters.length);
   while (count > build.required && args[count - 1] === undefined) count--;
@@ -140,7 +146,8 @@ function run(kernel, args) {
           ? made[i].data
           : nest(element, kernel.flat ? [countOf(shape)] : shape, made[i]);
     }
-    if (notices) kernel.warnOf(notices);
+    if (notices) warnOf(kernel, notices);
+    collectNotices();
     return made;
   } finally {
     frame.end();
@@ -160,7 +167,9 @@ function record(kernel, args) {
     const textures = call.results.map(
       (layout, i) => new Texture(new Handle(frame.resultId(i)), layout, kernel),
     );
-    if (notices) kernel.warnOf(notices);
+    if (notices) warnOf(kernel, notices);
+    if (scope.script) scope.script.noteCall(kernel, call.lowered);
+    else expectNotices(kernel, call.lowered);
     return textures;
   } finally {
     frame.end();
@@ -192,18 +201,12 @@ function explain(kernel, args, code) {
  * One result stands alone. Several make an object, keyed as GPU.js keys a kernel map's, with each
  * scatter target under the name of its argument.
  * @param {Kernel} kernel
- * @param {any[]} args
  * @param {any[]} results
  */
-function label(kernel, args, results) {
+function label(kernel, results) {
   if (results.length === 1 && !kernel.subKernels) return results[0];
-  const { outputs = [], targets = [] } = kernel.currentBuild?.last ?? {};
-  const arrayNames = kernel.argumentNames.filter((_, i) => typeof args[i] === 'object');
-  const keys = [
-    ...outputs.map(({ map }) => (map < 0 ? 'result' : kernel.subKernels?.[map].property)),
-    ...targets.map((slot) => arrayNames[slot] ?? slot),
-  ];
+  const keys = buildOf(kernel).resultKeys();
   return Object.fromEntries(keys.map((key, i) => [key, results[i]]));
 }
 
-module.exports = { cellsOf, explain, label, prepare, record, run };
+module.exports = { buildOf, cellsOf, explain, label, prepare, record, run };

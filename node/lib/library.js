@@ -3,13 +3,14 @@
 
 const addon = require('./addon');
 const { encodeProgram } = require('./compiler');
-const { FLOAT32 } = require('./elements');
+const { FLOAT32, realOf } = require('./elements');
 const { describe } = require('./rows');
 const { scope } = require('./scope');
-const { Texture, handleOf, textureWithId } = require('./texture');
+const { Texture, idsOf, textureWithId } = require('./texture');
 const { capture } = require('./values');
 
-/** @typedef {{axis?: number}} Along An axis counts from the outermost, or from the last if negative. */
+/** @typedef {{precision?: string}} Real `'double'` takes plain arrays as float64. */
+/** @typedef {Real & {axis?: number}} Along An axis counts from the outermost, or from the last if negative. */
 /** @typedef {(earlier: number, later: number) => number} Operator */
 
 const REDUCTIONS = ['sum', 'min', 'max', 'argmin', 'argmax', 'reduce'];
@@ -22,15 +23,17 @@ const REDUCTIONS = ['sum', 'min', 'max', 'argmin', 'argmax', 'reduce'];
  * @returns {any}
  */
 function apply(gpu, name, operands, options = {}) {
-  if (scope.trace)
-    return scope.trace.record((values) => apply(gpu, name, values, options), operands);
-  if (typeof options !== 'object' || !Number.isInteger(options.axis ?? 0)) {
+  if (!options || typeof options !== 'object' || !Number.isInteger(options.axis ?? 0)) {
     throw new Error(`the options of ${name} are an object, such as { axis: 0 }`);
   }
-  const given = scope.resolve?.(operands) ?? operands;
+  const real = realOf(options.precision);
+  if (scope.trace) {
+    const frozen = { ...options };
+    return scope.trace.record((values) => apply(gpu, name, values, frozen), operands, real);
+  }
   const device = gpu.deviceNumber;
-  const arrays = given.map((value) => {
-    const array = capture(value, { label: `an argument of ${name}`, real: FLOAT32 }, device);
+  const arrays = operands.map((value) => {
+    const array = capture(value, { label: `an argument of ${name}`, real }, device);
     if (array instanceof Texture) return array;
     throw new Error(`${name} takes arrays or textures, not ${describe(value)}`);
   });
@@ -41,10 +44,10 @@ function apply(gpu, name, operands, options = {}) {
       precision: arrays[0].layout.element === FLOAT32 ? 'single' : 'double',
     }),
   };
-  const ids = arrays.map((array) => handleOf(array).id);
+  const ids = idsOf(arrays);
   const result = textureWithId(addon.library(name, ids, { ...options, ...operator, device }));
-  arrays.forEach((array, i) => array !== given[i] && array.delete());
-  if (scope.chainDepth > 0 || given.some((value) => value instanceof Texture)) return result;
+  arrays.forEach((array, i) => array !== operands[i] && array.delete());
+  if (scope.chainDepth > 0 || operands.some((value) => value instanceof Texture)) return result;
   const values = result.toArray();
   result.delete();
   return REDUCTIONS.includes(name) && options.axis === undefined ? values[0] : values;
@@ -109,26 +112,26 @@ class Library {
     return apply(this, 'softmax', [array], options);
   }
 
-  /** @param {any} left @param {any} right */
-  matmul(left, right) {
-    return apply(this, 'matmul', [left, right]);
+  /** @param {any} left @param {any} right @param {Real} [options] */
+  matmul(left, right, options) {
+    return apply(this, 'matmul', [left, right], options);
   }
 
-  /** @param {any} array */
-  transpose(array) {
-    return apply(this, 'transpose', [array]);
+  /** @param {any} array @param {Real} [options] */
+  transpose(array, options) {
+    return apply(this, 'transpose', [array], options);
   }
 
-  /** @param {any} array @param {{bins: number, low?: number, high?: number}} options */
+  /** @param {any} array @param {Real & {bins: number, low?: number, high?: number}} options */
   histogram(array, options) {
     const { bins, low = 0, high = bins } = options ?? {};
     if (!Number.isInteger(bins)) throw new Error('histogram needs { bins }, a whole number');
-    return apply(this, 'histogram', [array], { bins, low, high });
+    return apply(this, 'histogram', [array], { precision: options.precision, bins, low, high });
   }
 
-  /** @param {any} array @param {any} [keep] */
-  compact(array, keep = array) {
-    return apply(this, 'compact', [array, keep]);
+  /** @param {any} array @param {any} [keep] @param {Real} [options] */
+  compact(array, keep = array, options = {}) {
+    return apply(this, 'compact', [array, keep], options);
   }
 }
 

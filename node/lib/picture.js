@@ -1,7 +1,8 @@
 'use strict';
 // Graphical kernels: their pixels, and the canvas they draw on.
 
-const { settle } = require('./texture');
+const { inTurn } = require('./script');
+const { readAsync, readingOf } = require('./texture');
 
 /** @typedef {import('./kernel').Kernel} Kernel */
 /** @typedef {import('./texture').Texture} Texture */
@@ -16,11 +17,12 @@ function show(kernel, colours) {
   kernel.picture = colours;
   const [height, width] = colours.layout.shape;
   const { canvas } = kernel;
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  if (canvas && (canvas.width !== width || canvas.height !== height))
+    Object.assign(canvas, { width, height });
   if (kernel.pipeline) return colours.clone();
-  const surface = canvas.getContext?.('2d');
+  const surface = canvas?.getContext?.('2d');
   const image = surface?.putImageData && surface.createImageData?.(width, height);
-  if (image?.data) {
+  if (image?.data?.set && image.data.length === width * height * 4) {
     image.data.set(pixelsOf(kernel, false));
     surface.putImageData(image, 0, 0);
   }
@@ -52,10 +54,11 @@ function pixelsOf(kernel, flip) {
 }
 
 /** @param {Kernel} kernel @param {boolean} flip */
-async function pixelsOfAsync(kernel, flip) {
-  const picture = pictureOf(kernel);
-  const [colours] = await settle([picture], 'flat');
-  return toPixels(picture, colours, flip);
+function pixelsOfAsync(kernel, flip) {
+  return inTurn(async () => {
+    const picture = pictureOf(kernel);
+    return toPixels(picture, await readAsync(picture, readingOf(picture.layout, true)), flip);
+  });
 }
 
 module.exports = { pixelsOf, pixelsOfAsync, show };

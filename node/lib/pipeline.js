@@ -1,9 +1,13 @@
 'use strict';
 
+const { isDeepStrictEqual } = require('node:util');
 const { scope } = require('./scope');
-const { settle } = require('./texture');
+const { Script } = require('./script');
 const { Trace } = require('./trace');
-const { isTexture, leavesOf, mapLeaves } = require('./tree');
+const { isTexture, mapLeaves } = require('./tree');
+const { capture } = require('./values');
+
+/** @typedef {import('./texture').Texture} Texture */
 
 /** A function over kernels that is traced at its first call, and runs away from the event loop. */
 class Pipeline {
@@ -12,14 +16,16 @@ class Pipeline {
   fallbackReason = null;
   /** @type {Trace | null} */
   plan = null;
-  /** Calls settle in the order they were made. @type {Promise<unknown>} */
-  #previous = Promise.resolve();
+  /** The plan's calls, as written for arguments like the last. @type {{script: Script, key: any} | null} */
+  #written = null;
+  /** @type {Promise<unknown> | null} */
+  #lastCall = null;
 
   /** @param {import('./gpu').GPU} gpu @param {Function} source @param {Record<string, any>} constants */
   constructor(gpu, source, constants) {
     this.gpu = gpu;
     this.source = source;
-    this.constants = constants;
+    this.constants = { ...constants };
   }
 
   /** @param {any[]} args */
@@ -29,48 +35,84 @@ class Pipeline {
     return this.source.apply({ constants: this.constants }, args);
   }
 
-  /** Gives textures. @param {any[]} args */
-  chain(args) {
-    if (this.destroyed) throw new Error('this pipeline was destroyed, so it cannot be called');
-    if (scope.trace) return this.#orchestrate(args);
+  /** @param {any[]} args */
+  #planFor(args) {
     if (args.length < this.source.length) {
       throw new Error(
         `not enough arguments for this pipeline: it takes ${this.source.length} and was given ${args.length}`,
       );
     }
-    if (this.plan?.count !== args.length) {
+    if (this.plan?.count !== args.length || !this.plan.isCurrent) {
+      this.#forgetScript();
       this.plan = new Trace(this.gpu, (standIns) => this.#orchestrate(standIns), args.length);
     }
-    return this.plan.replay(scope.resolve?.(args) ?? args);
+    return this.plan;
+  }
+
+  #forgetScript() {
+    this.#written?.script.handle.release();
+    this.#written = null;
+  }
+
+  /**
+   * @template T
+   * @param {any[]} args
+   * @param {(script: Script, inputs: Texture[]) => T} action
+   */
+  #withScript(args, action) {
+    const plan = this.#planFor(args);
+    /** @type {Texture[]} */
+    const inputs = [];
+    const values = args.map((value, i) =>
+      capture(value, { label: `argument ${i + 1} of the pipeline`, real: plan.real }, 0),
+    );
+    /** @param {(texture: Texture) => any} change */
+    const mapInputs = (change) => values.map((value) => mapLeaves(value, isTexture, change));
+    const key = mapInputs((texture) => (inputs.push(texture), texture.layout));
+    if (!this.#written?.script.isCurrent || !isDeepStrictEqual(this.#written.key, key)) {
+      this.#forgetScript();
+      const script = new Script(inputs, (given) => plan.replay(mapInputs(() => given.shift())));
+      this.#written = { script, key };
+    }
+    const result = action(this.#written.script, inputs);
+    values.forEach((value, i) => isTexture(value) && value !== args[i] && value.delete());
+    return result;
+  }
+
+  #checkAlive() {
+    if (this.destroyed) throw new Error('this pipeline was destroyed, so it cannot be called');
+  }
+
+  /** Gives textures. @param {any[]} args */
+  chain(args) {
+    this.#checkAlive();
+    if (scope.trace) return this.#orchestrate(args);
+    return this.#withScript(args, (script, inputs) => script.play(inputs));
   }
 
   /** @param {ArrayLike<any>} args */
   async call(args) {
-    const result = this.chain(Array.from(args));
-    const textures = leavesOf(result, isTexture);
-    const as = textures.every(({ kernel }) => kernel?.flat) ? 'flat' : 'nested';
-    const reading = this.#previous.then(() => settle(textures, as));
-    this.#previous = reading.then(
+    this.#checkAlive();
+    const reading = this.#withScript(Array.from(args), (script, inputs) =>
+      script.readAsync(inputs),
+    );
+    this.#lastCall = reading.then(
       () => {},
       () => {},
     );
-    try {
-      const arrays = await reading;
-      return mapLeaves(result, isTexture, () => arrays.shift());
-    } finally {
-      for (const texture of textures) texture.delete();
-    }
+    return reading;
   }
 
   /** @param {Record<string, any>} constants */
   setConstants(constants) {
-    return Object.assign(this, { constants, plan: null });
+    return Object.assign(this, { constants: { ...constants }, plan: null });
   }
 
   async destroy() {
     Object.assign(this, { destroyed: true, plan: null });
-    this.gpu.pipelines.delete(this);
-    await this.#previous;
+    this.#forgetScript();
+    this.gpu.pipelineRoster.remove(this);
+    await this.#lastCall;
   }
 }
 

@@ -2,7 +2,7 @@
 // Between nested arrays and flat elements.
 
 const addon = require('./addon');
-const { countOf, elementOf, uninitialized } = require('./elements');
+const { FLOAT32, countOf, elementOf, uninitialized } = require('./elements');
 
 /** @typedef {import('./elements').Element} Element */
 /** @typedef {import('./elements').TypedArray} TypedArray */
@@ -15,6 +15,7 @@ const SHORT_ROW = 16;
 /** @param {unknown} value */
 function describe(value) {
   if (value === null || value === undefined) return String(value);
+  if (Array.isArray(value) && value.length === 0) return 'an empty array';
   const name = typeof value === 'object' ? (value.constructor?.name ?? 'Object') : typeof value;
   return `${/^[aeio]/i.test(name) ? 'an' : 'a'} ${name}`;
 }
@@ -89,12 +90,68 @@ function joinRows(rows, { data, start }, sameType) {
   }
 }
 
+/**
+ * Refuses what a typed array has quietly turned into 0 or NaN.
+ * @param {ArrayLike<any>[]} rows
+ * @param {Place} place Where they were copied to.
+ * @param {string} name
+ */
+function checkElements(rows, { data, start }, name) {
+  // Looking at every element costs more than the copy did, and `includes(null)` costs nothing.
+  const mayHoldNaN = start > 0 || !(data instanceof Float32Array) || addon.hasNaN(data);
+  for (const row of rows) {
+    if (!Array.isArray(row) || !(mayHoldNaN || row.includes(null))) continue;
+    const at = row.findIndex(isNoNumber);
+    if (at >= 0)
+      throw new Error(`${name} holds ${describe(row[at])} at index ${at}, where a number belongs`);
+  }
+}
+
+/** @param {unknown} item */
+function isNoNumber(item) {
+  return typeof item !== 'number' && (item === null || Number.isNaN(Number(item)));
+}
+
 /** @param {Element} type @param {TypedArray} data @param {number} start @param {number} length */
 function sliceRow(type, data, start, length) {
   if (length > SHORT_ROW && data instanceof type.Array) return data.slice(start, start + length);
-  const row = new type.Array(length);
+  // V8 makes an array much faster when it can see the constructor.
+  const row = type === FLOAT32 ? new Float32Array(length) : new type.Array(length);
   for (let i = 0; i < length; i++) row[i] = data[start + i];
   return row;
+}
+
+/**
+ * Unwritten rows for a result, if the addon should fill them.
+ * @param {Element} type
+ * @param {readonly number[]} shape
+ */
+function bulkRows(type, shape) {
+  const length = shape[shape.length - 1];
+  const count = countOf(shape) / length;
+  if (!isBulk(count, length * type.bytes)) return null;
+  return Array.from({ length: count }, () => uninitialized(type, length));
+}
+
+/**
+ * The arrays around the innermost rows.
+ * @param {readonly number[]} shape
+ * @param {(index: number) => TypedArray} rowAt
+ * @returns {any}
+ */
+function around(shape, rowAt, axis = 0, first = 0) {
+  const size = shape[axis];
+  const items = new Array(size);
+  if (axis === shape.length - 2) for (let i = 0; i < size; i++) items[i] = rowAt(first + i);
+  else
+    for (let i = 0; i < size; i++)
+      items[i] = around(shape, rowAt, axis + 1, (first + i) * shape[axis + 1]);
+  return items;
+}
+
+/** @param {TypedArray[]} rows @param {readonly number[]} shape */
+function group(rows, shape) {
+  return around(shape, (i) => rows[i]);
 }
 
 /**
@@ -102,27 +159,25 @@ function sliceRow(type, data, start, length) {
  * @param {Element} type
  * @param {readonly number[]} shape
  * @param {Place} place
- * @returns {any}
  */
 function nest(type, shape, { data, start }) {
   const length = shape[shape.length - 1];
   if (shape.length === 1) return sliceRow(type, data, start, length);
-  /** @type {any[]} */
-  let items = new Array(countOf(shape.slice(0, -1)));
-  const bulk = isBulk(items.length, length * type.bytes);
-  for (let i = 0; i < items.length; i++) {
-    items[i] = bulk
-      ? uninitialized(type, length)
-      : sliceRow(type, data, start + i * length, length);
-  }
-  if (bulk) addon.splitRows(data, items);
-  for (let axis = shape.length - 2; axis > 0; axis--) {
-    const [inner, size] = [items, shape[axis]];
-    items = Array.from({ length: inner.length / size }, (_, i) =>
-      inner.slice(i * size, (i + 1) * size),
-    );
-  }
-  return items;
+  const rows = bulkRows(type, shape);
+  if (!rows) return around(shape, (i) => sliceRow(type, data, start + i * length, length));
+  addon.splitRows(data, rows);
+  return group(rows, shape);
 }
 
-module.exports = { commonElement, copyRow, describe, innermostRows, isList, joinRows, nest };
+module.exports = {
+  bulkRows,
+  checkElements,
+  commonElement,
+  copyRow,
+  describe,
+  group,
+  innermostRows,
+  isList,
+  joinRows,
+  nest,
+};

@@ -8,8 +8,8 @@ const scope = {
   isRecordingRound: false,
   /** While a pipeline is traced, calls are written down and not made. @type {import('./trace').Trace | null} */
   trace: null,
-  /** While one is replayed, puts values in the place of its stand-ins. @type {((args: any[]) => any[]) | null} */
-  resolve: null,
+  /** While a script is written, calls go into it and give stand-ins. @type {import('./script').Script | null} */
+  script: null,
 };
 
 /**

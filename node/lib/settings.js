@@ -3,8 +3,10 @@
 
 const { parseFunction } = require('./compiler');
 const { sizesOf } = require('./input');
+const { alias } = require('./utils');
 
 /** @typedef {import('./compiler/types').Definition} Definition */
+/** @typedef {{property: string | number, source: string | Function, name?: string}} SubKernel */
 
 /** Settings that are stored as given. Each has a setter named after it, and `toJSON` keeps it. */
 const PLAIN_SETTINGS = Object.freeze({
@@ -94,6 +96,13 @@ function definitionsOf(list) {
   return Object.entries(list ?? {}).map(([name, entry]) => definitionOf(entry, { name }));
 }
 
+/** A map's function is called by the name in its text, and else by its key. @param {SubKernel} map */
+function withNameInText(map) {
+  const { name, property, source } = map;
+  if (!name || name === property || parseFunction(source).name) return map;
+  return { ...map, source: String(alias(name, /** @type {Function} */ (source))) };
+}
+
 class Settings {
   /** @type {number[] | null} */
   output = null;
@@ -103,7 +112,7 @@ class Settings {
   functions = [];
   /** @type {Definition[]} */
   nativeFunctions = [];
-  /** @type {{property: string | number, source: string | Function}[] | null} */
+  /** @type {SubKernel[] | null} */
   subKernels = null;
   /** @type {string | null} */
   device = null;
@@ -133,7 +142,7 @@ class Settings {
 
   /** Dropped by any change that could alter the code. @type {import('./build').Build | null} */
   currentBuild = null;
-  /** The constants as they were at the first build, or when last set. @type {Map<string, any> | null} */
+  /** The constants as they were at the first build, or when last set. @type {Record<string, any> | null} */
   capturedConstants = null;
 
   /** @param {string | Function} source */
@@ -168,7 +177,7 @@ class Settings {
     return this;
   }
 
-  /** @param {object} fields */
+  /** @param {object} fields @returns {this} */
   change(fields) {
     return Object.assign(this, fields, { currentBuild: null });
   }
@@ -257,12 +266,12 @@ class Settings {
     return this.setNativeFunctions([{ ...settings, name, source }]);
   }
 
-  /** @param {{property: string | number, source: string | Function}[] | null} list */
+  /** @param {SubKernel[] | null} list */
   setSubKernels(list) {
-    return this.change({ subKernels: list });
+    return this.change({ subKernels: list && list.map(withNameInText) });
   }
 
-  /** @param {{property: string | number, source: string | Function}} subKernel */
+  /** @param {SubKernel} subKernel */
   addSubKernel(subKernel) {
     return this.setSubKernels([...(this.subKernels ?? []), subKernel]);
   }
@@ -293,7 +302,9 @@ class Settings {
 const setters = /** @type {any} */ (Settings.prototype);
 for (const name of Object.keys(PLAIN_SETTINGS)) {
   setters[setterOf(name)] = function (value) {
-    return this[name] === value ? this : this.change({ [name]: value });
+    // Plain arrays among the constants were rounded to the old precision.
+    const stale = name === 'precision' && value === 'double' && { capturedConstants: null };
+    return this[name] === value ? this : this.change({ [name]: value, ...stale });
   };
 }
 for (const [old, current] of Object.entries(RENAMED_SETTERS)) {

@@ -6,13 +6,14 @@ const { setterOf } = require('./settings');
 
 /** @typedef {{(...args: any[]): any, kernel: any}} Shortcut */
 
-const prototype = Object.create(Function.prototype);
-
+/** @type {PropertyDescriptorMap} */
+const properties = {};
 const model = /** @type {any} */ (new Kernel(''));
 for (const name of [...Object.keys(model), 'argumentNames']) {
   const setter = setterOf(name);
   const replaces = setter in model && name !== 'functions' && name !== 'nativeFunctions';
-  Object.defineProperty(prototype, name, {
+  properties[name] = {
+    configurable: true,
     /** @this {Shortcut} */
     get() {
       return this.kernel[name];
@@ -22,26 +23,34 @@ for (const name of [...Object.keys(model), 'argumentNames']) {
       if (replaces) this.kernel[setter](value);
       else this.kernel.change({ [name]: value });
     },
-  });
+  };
 }
 
-for (const owner of [Object.getPrototypeOf(Kernel.prototype), Kernel.prototype]) {
-  for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
-    if (typeof value !== 'function' || name === 'constructor') continue;
-    /** @this {Shortcut} @param {any[]} args */
-    prototype[name] = function (...args) {
-      const result = this.kernel[name](...args);
-      return result === this.kernel ? this : result;
+const methods = [Object.getPrototypeOf(Kernel.prototype), Kernel.prototype].flatMap((owner) =>
+  Object.getOwnPropertyNames(owner).filter(
+    (name) =>
+      !Object.hasOwn(properties, name) &&
+      typeof model[name] === 'function' &&
+      name !== 'constructor',
+  ),
+);
+
+/**
+ * As in GPU.js, all are its own, and the methods work when detached from it.
+ * @param {any} kernel
+ * @returns {Shortcut}
+ */
+function shortcutTo(kernel) {
+  /** @type {any} */
+  const shortcut = (/** @type {any[]} */ ...args) => kernel.invoke(args);
+  shortcut.kernel = kernel;
+  for (const name of methods) {
+    shortcut[name] = (/** @type {any[]} */ ...args) => {
+      const result = kernel[name](...args);
+      return result === kernel ? shortcut : result;
     };
   }
-}
-
-/** @param {Kernel} kernel @returns {Shortcut} */
-function shortcutTo(kernel) {
-  /** @param {any[]} args */
-  const shortcut = (...args) => kernel.invoke(args);
-  shortcut.kernel = kernel;
-  return Object.setPrototypeOf(shortcut, prototype);
+  return Object.defineProperties(shortcut, properties);
 }
 
 module.exports = { shortcutTo };

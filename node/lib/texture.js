@@ -3,8 +3,14 @@
 const addon = require('./addon');
 const { countOf, elementWithCode, uninitialized } = require('./elements');
 const { Handle } = require('./handle');
-const { nest } = require('./rows');
+const { collectNotices, expectNotices } = require('./notices');
+const { bulkRows, group, nest } = require('./rows');
 const { staging } = require('./staging');
+
+/** Reading this much here costs less than handing it to another thread. */
+const SMALL_BYTES = 1 << 16;
+
+/** Rows for the addon to fill, and what to make of them. @typedef {{rows: import('./elements').TypedArray[], finish: () => any}} Reading */
 
 /**
  * How a kernel sees an array.
@@ -56,18 +62,12 @@ class Texture {
   }
 
   toArray() {
-    const { element, shape } = this.layout;
-    if (shape.length === 1) return this.toFlatArray();
-    return nest(element, shape, {
-      data: readInto(this, staging(element, countOf(shape))),
-      start: 0,
-    });
+    return read(this, readingOf(this.layout, false, staging));
   }
 
   /** All elements in one typed array, x fastest. */
   toFlatArray() {
-    const { element, shape } = this.layout;
-    return readInto(this, uninitialized(element, countOf(shape)));
+    return read(this, readingOf(this.layout, true));
   }
 
   clone() {
@@ -102,44 +102,58 @@ function handleOf(texture, name = 'this texture') {
   throw new Error(`${name} was deleted, so it cannot be used`);
 }
 
-/** @param {Texture} texture @param {import('./elements').TypedArray} data */
-function readInto(texture, data) {
-  addon.read(handleOf(texture).id, data);
-  texture.kernel?.checkNotices();
-  return data;
-}
-
-/** A texture for an array that the addon made. @param {number} id */
-function textureWithId(id) {
-  const [code, ...shape] = addon.describe(id);
-  return new Texture(new Handle(id), {
-    element: elementWithCode(code),
-    shape,
-    width: 0,
-    form: 'nested',
-  });
+/** @param {Texture[]} textures */
+function idsOf(textures) {
+  return textures.map((texture) => handleOf(texture).id);
 }
 
 /**
- * Computes textures away from the event loop, and then reads them unless `as` is 'texture'.
- * @param {Texture[]} textures
- * @param {'texture' | 'nested' | 'flat'} as
- * @returns {Promise<any[]>}
+ * @param {Layout} layout
+ * @param {boolean} flat
+ * @param {typeof uninitialized} [scratch] Gives memory that is not needed after `finish`.
+ * @returns {Reading}
  */
-async function settle(textures, as) {
-  const layouts = as === 'texture' ? [] : textures.map(({ layout }) => layout);
-  const flats = layouts.map(({ element, shape }) => uninitialized(element, countOf(shape)));
-  await addon.readAsync(
-    textures.map((texture) => handleOf(texture).id),
-    flats,
-  );
-  for (const { kernel } of textures) kernel?.checkNotices();
-  if (as === 'texture') return textures;
-  return layouts.map(({ element, shape }, i) =>
-    as === 'flat' || shape.length === 1
-      ? flats[i]
-      : nest(element, shape, { data: flats[i], start: 0 }),
-  );
+function readingOf({ element, shape }, flat, scratch = uninitialized) {
+  if (flat || shape.length === 1) {
+    const data = uninitialized(element, countOf(shape));
+    return { rows: [data], finish: () => data };
+  }
+  const rows = bulkRows(element, shape);
+  if (rows) return { rows, finish: () => group(rows, shape) };
+  const data = scratch(element, countOf(shape));
+  return { rows: [data], finish: () => nest(element, shape, { data, start: 0 }) };
 }
 
-module.exports = { Texture, handleOf, settle, textureWithId };
+/** @param {Texture} texture @param {Reading} reading */
+function read(texture, { rows, finish }) {
+  addon.read(handleOf(texture).id, rows);
+  const result = finish();
+  const { kernel } = texture;
+  if (kernel?.currentBuild?.last) expectNotices(kernel, kernel.currentBuild.last);
+  collectNotices();
+  return result;
+}
+
+/** Reads a texture that has been computed. @param {Texture} texture @param {Reading} reading */
+async function readAsync(texture, reading) {
+  const { rows, finish } = reading;
+  if (rows.length * rows[0].byteLength <= SMALL_BYTES) return read(texture, reading);
+  await addon.readAsync(handleOf(texture).id, rows);
+  return finish();
+}
+
+/**
+ * A texture for an array that the addon made.
+ * @param {number} id
+ * @param {Texture} [model] It is like this one, but perhaps for its sizes.
+ */
+function textureWithId(id, model) {
+  const [code, ...shape] = addon.describe(id);
+  /** @type {Layout} */
+  const layout = model
+    ? { ...model.layout, shape }
+    : { element: elementWithCode(code), shape, width: 0, form: 'nested' };
+  return new Texture(new Handle(id), layout, model?.kernel);
+}
+
+module.exports = { Texture, handleOf, idsOf, readAsync, readingOf, textureWithId };

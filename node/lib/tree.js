@@ -2,7 +2,19 @@
 // Results may be grouped in arrays and plain objects. These walk such groups.
 
 const addon = require('./addon');
-const { Texture, handleOf } = require('./texture');
+const { Texture, idsOf } = require('./texture');
+
+/** Whether it is a row of numbers too long to be a group of results. @param {any[]} list */
+function isData(list) {
+  return list.length > 16 && typeof list[0] === 'number' && typeof list.at(-1) === 'number';
+}
+
+/** @param {object} object @param {(value: any, key: string) => any} change */
+function mapFields(object, change) {
+  return Object.fromEntries(
+    Object.entries(object).map(([key, value]) => [key, change(value, key)]),
+  );
+}
 
 /**
  * The same grouping, with each leaf changed. Groups with no leaf are kept as they are.
@@ -16,13 +28,7 @@ function mapLeaves(tree, isLeaf, change) {
   if (isLeaf(tree)) return change(tree);
   if (!tree || typeof tree !== 'object') return tree;
   const isArray = Array.isArray(tree);
-  if (
-    isArray
-      ? typeof tree[0] === 'number' && typeof tree.at(-1) === 'number'
-      : Object.getPrototypeOf(tree) !== Object.prototype
-  ) {
-    return tree;
-  }
+  if (isArray ? isData(tree) : Object.getPrototypeOf(tree) !== Object.prototype) return tree;
   const entries = Object.entries(tree).map(([key, value]) => [
     key,
     mapLeaves(value, isLeaf, change),
@@ -47,10 +53,10 @@ function isTexture(value) {
 /** Plans all the textures of a group together, and reads them. @param {any} tree */
 function readAll(tree) {
   const textures = leavesOf(tree, isTexture);
-  if (textures.length > 1) addon.wait(textures.map((texture) => handleOf(texture).id));
+  if (textures.length > 1) addon.wait(idsOf(textures));
   return mapLeaves(tree, isTexture, (texture) =>
     texture.kernel?.flat ? texture.toFlatArray() : texture.toArray(),
   );
 }
 
-module.exports = { isTexture, leavesOf, mapLeaves, readAll };
+module.exports = { isTexture, leavesOf, mapFields, mapLeaves, readAll };

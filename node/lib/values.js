@@ -6,7 +6,15 @@ const { CLAMPED, elementOf } = require('./elements');
 const { frame } = require('./frame');
 const { Handle } = require('./handle');
 const { Input, shapeOfInput } = require('./input');
-const { commonElement, copyRow, describe, innermostRows, isList, joinRows } = require('./rows');
+const {
+  checkElements,
+  commonElement,
+  copyRow,
+  describe,
+  innermostRows,
+  isList,
+  joinRows,
+} = require('./rows');
 const { Texture, handleOf } = require('./texture');
 
 /** @typedef {import('./compiler/types').Kind} Kind */
@@ -23,6 +31,7 @@ const { Texture, handleOf } = require('./texture');
  */
 
 const MAX_OBJECT_DEPTH = 8;
+const FORMS = ['nested', 'input', 'pixels'];
 
 // Equal kinds of numbers and arrays are one object, so a call can compare them with the last call's.
 /** @type {Kind[]} */
@@ -34,7 +43,7 @@ const arrayKinds = new Map();
 function kindOfArray({ element, shape, width, form, isFromHost }, parameter) {
   const last = shape[shape.length - 1];
   if (parameter.isVector && isFromHost && last >= 2 && last <= 4) width = last;
-  const key = ((element.code * 8 + shape.length) * 8 + width) * 8 + form.length;
+  const key = ((element.code * 8 + shape.length) * 8 + width) * 4 + FORMS.indexOf(form);
   let kind = arrayKinds.get(key);
   if (!kind) {
     kind = {
@@ -69,25 +78,27 @@ function isRecord(value) {
   return Object.prototype.toString.call(value) === '[object Object]';
 }
 
-/** @param {ArrayLike<number>} elements @param {number[]} shape @param {Element} real */
-function packFlat(elements, shape, real) {
+/** @param {ArrayLike<number>} elements @param {number[]} shape @param {Parameter} parameter */
+function packFlat(elements, shape, { label, real }) {
   const typed = elementOf(elements);
   if (typed && !frame.fitsOnDesk(typed, elements.length)) {
     frame.borrow(/** @type {import('./elements').TypedArray} */ (elements), typed, shape);
   } else {
-    const { data, start } = frame.reserve(typed ?? real, shape);
-    copyRow(elements, data, start);
+    const place = frame.reserve(typed ?? real, shape);
+    copyRow(elements, place.data, place.start);
+    if (!typed) checkElements([elements], place, label);
   }
   return typed ?? real;
 }
 
 /** @param {any} value @param {Parameter} parameter @returns {Layout} */
-function packHostArray(value, { label, real }) {
+function packHostArray(value, parameter) {
+  const { label, real } = parameter;
   if (isList(value)) {
     if (typeof value[0] === 'number') {
       const shape = [value.length];
       return {
-        element: packFlat(value, shape, real),
+        element: packFlat(value, shape, parameter),
         shape,
         width: 0,
         form: 'nested',
@@ -96,13 +107,15 @@ function packHostArray(value, { label, real }) {
     }
     const { shape, rows } = innermostRows(value, label);
     const typed = commonElement(rows);
-    joinRows(rows, frame.reserve(typed ?? real, shape), typed !== undefined);
+    const place = frame.reserve(typed ?? real, shape);
+    joinRows(rows, place, typed !== undefined);
+    if (!typed) checkElements(rows, place, label);
     return { element: typed ?? real, shape, width: 0, form: 'nested', isFromHost: true };
   }
   if (value instanceof Input) {
     const shape = shapeOfInput(value);
     return {
-      element: packFlat(value.value, shape, real),
+      element: packFlat(value.value, shape, parameter),
       shape,
       width: 0,
       form: 'input',
@@ -119,7 +132,7 @@ function packHostArray(value, { label, real }) {
     );
   }
   const shape = [height, width, 4];
-  packFlat(data, shape, CLAMPED);
+  packFlat(data, shape, parameter);
   return { element: CLAMPED, shape, width: 4, form: 'pixels' };
 }
 

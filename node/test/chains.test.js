@@ -25,6 +25,10 @@ test('combined kernels nest, and leave their parts as they were', () => {
   assert.deepEqual(inner([1, 2], [3, 4]), F(8, 12));
   assert.deepEqual(outer([1, 2]), { result: F(6, 11), half: F(5, 10) });
   assert.deepEqual(double([1, 2]), F(2, 4));
+  const method = gpu.combineKernels(function () {
+    return double(this.values);
+  });
+  assert.deepEqual({ values: [1, 2], method }.method(), F(2, 4));
   assert.throws(() => new GPU({ mode: 'async' }).combineKernels(() => {}), /async/);
 });
 
@@ -125,30 +129,24 @@ test('a profile is a trace that names the launches', (t) => {
   assert.ok(JSON.parse(fs.readFileSync(file, 'utf8')).some(({ ph }) => ph === 'X'));
 });
 
-test('async calls capture their arguments, and reject on errors', async () => {
-  const kernel = new GPU({ mode: 'async' }).createKernel(support.double, { output: [5000] });
-  const values = new Float32Array(5000).fill(1);
-  const pending = kernel(values);
-  values.fill(7);
-  assert.deepEqual(await pending, new Float32Array(5000).fill(2));
-  await assert.rejects(kernel(null), /null/);
-  assert.equal((await kernel.setPipeline(true)(values)).toArray()[0], 14);
-  assert.deepEqual(await halves.exec([2, 4]), { result: F(2, 3), half: F(1, 2) });
-  await assert.rejects(double.exec(), /arguments/);
+test("in mode 'cpu' a combined function may index its kernels' results", () => {
+  const plain = new GPU({ mode: 'cpu' });
+  const twice = plain.createKernel(support.double, { output: [2] });
+  assert.deepEqual(plain.combineKernels(twice, (a) => twice([twice(a)[1], 0]))([1, 2]), F(8, 0));
 });
 
-test('the event loop turns while an async call works', async () => {
-  function churn() {
-    let value = this.thread.x * 0.5;
-    for (let i = 0; i < 300000; i++) value = Math.sin(value);
-    return value;
+test('a kernel in the middle of a chain warns, once', async (t) => {
+  const warn = t.mock.method(console, 'warn', () => {});
+  for (const [i, wrap] of [gpu.combineKernels, gpu.createPipeline].entries()) {
+    const [middle, last] = [
+      `function middle${i}(a) { return a[this.thread.x]; }`,
+      support.double,
+    ].map((source) => gpu.createKernel(source, { output: [50000] }));
+    const chain = wrap.call(gpu, (a) => last(middle(a)));
+    for (let call = 0; call < 2; call++) {
+      await chain([1]);
+      assert.equal(warn.mock.callCount(), i + 1);
+    }
+    assert.match(warn.mock.calls[i].arguments[0], /middle/);
   }
-  let turns = 0;
-  let working = true;
-  const pending = gpu
-    .createKernel(churn, { output: [64], asyncMode: true })()
-    .finally(() => (working = false));
-  for (; working; turns++) await new Promise(setImmediate);
-  await pending;
-  assert.ok(turns > 1);
 });

@@ -236,3 +236,108 @@ test('the library', () => {
   );
   assert.throws(() => gpu.matmul(table, table), /\[2, 3\]/);
 });
+
+test('what is not a number is refused wherever it lies in a plain array', () => {
+  const kernel = gpu.createKernel((a) => a.length, { output: [1] });
+  for (const length of [3, 3001]) {
+    const rowWith = (odd) => Array.from({ length }, (_, i) => (i === length - 1 ? odd : i + 0.5));
+    const holed = rowWith(0);
+    delete holed[1];
+    for (const row of [holed, ...[null, undefined, 'ten', [1, 2], {}].map(rowWith)]) {
+      for (const given of [row, [rowWith(0), row], input(row, [length])])
+        assert.throws(() => kernel(given), /argument a holds .* at index/);
+    }
+    for (const fine of [NaN, true]) assert.deepEqual(kernel(rowWith(fine)), F(length));
+  }
+});
+
+test('an array of byte vectors is not taken for an image', () => {
+  const red = gpu.createKernel((a) => a[0][0][0], { output: [1], argumentTypes: ['Array2D(4)'] });
+  const data = Uint8Array.of(51, 0, 0, 0);
+  assert.deepEqual([red({ data, width: 1, height: 1 }), red([[data]])], [F(0.2), F(51)]);
+});
+
+test('a resizable buffer is read at its present length', () => {
+  const buffer = new ArrayBuffer(4, { maxByteLength: 1 << 16 });
+  const kernel = gpu.createKernel((a) => a.length, { output: [1] });
+  const tracking = new Float32Array(buffer);
+  for (const length of buffer.resize ? [1, 9000, 2] : [1]) {
+    buffer.resize?.(4 * length);
+    assert.deepEqual(kernel(tracking), F(length));
+  }
+});
+
+test('scatter targets go by their names, after object arguments too', () => {
+  function tally(data, sums, into) {
+    this.scatter.add(sums, 0, data.a[this.thread.x] + data.b[0]);
+    this.scatter.max(into.top, 0, data.a[this.thread.x]);
+  }
+  assert.deepEqual(
+    gpu.createKernel(tally, { output: [2] })({ a: [1, 2], b: [10] }, [0], { top: [0] }),
+    {
+      sums: F(23),
+      'into.top': F(2),
+    },
+  );
+});
+
+test('a stand-in canvas may do next to nothing', () => {
+  const surface = { createImageData: () => ({ data: [] }), putImageData() {} };
+  for (const getContext of [() => null, () => ({}), () => surface]) {
+    const kernel = new GPU({ mode: 'cpu', canvas: { getContext } }).createKernel(
+      'function () { this.color(1, 0, 0); }',
+      { output: [1, 1], graphical: true },
+    );
+    kernel();
+    assert.deepEqual(kernel.getPixels(), Uint8ClampedArray.of(255, 0, 0, 255));
+  }
+});
+
+test('a mapped function with no name in its text goes by its given name, or its key', () => {
+  const next = (value) => value + 1;
+  const source = 'function (a) { return next(a) * 2; }';
+  const settings = { output: [1] };
+  assert.deepEqual(gpu.createKernelMap([next], source, settings)(1), { result: F(4), 0: F(2) });
+  assert.deepEqual(gpu.createKernelMap({ next }, source, settings)(1).next, F(2));
+  const added = gpu.createKernel(source, settings);
+  assert.deepEqual(
+    added.addSubKernel({ name: 'next', property: 'p', source: String(next) })(1).p,
+    F(2),
+  );
+});
+
+test('maps, textures and pixels follow the output, up and down', () => {
+  const map = gpu.createKernelMap(
+    { pair: 'function pairOf(n) { return [n, 1]; }' },
+    'function () { return pairOf(this.output.x); }',
+    { pipeline: true, dynamicOutput: true },
+  );
+  const paint = gpu.createKernel('function () { this.color(1, 1, 1); }', { graphical: true });
+  for (const n of [2, 3, 1]) {
+    const { result, pair } = map.setOutput([n])();
+    for (const texture of [result, pair])
+      assert.deepEqual(
+        [texture.type, texture.toArray()],
+        ['ArrayTexture(2)', Array(n).fill(F(n, 1))],
+      );
+    paint.setOutput([n, 2])();
+    assert.deepEqual([paint.canvas.width, paint.getPixels().length], [n, 8 * n]);
+  }
+});
+
+test('one kernel takes each kind in turn, as an argument or a constant', () => {
+  const table = [[1, 2]];
+  const texture = new GPU().createKernel(copy, { output: [2, 1], pipeline: true })(table);
+  const kinds = [table, texture, input([1, 2], [2, 1]), [Uint8ClampedArray.of(1, 2)], table];
+  for (const mode of ['gpu', 'headlessgl', 'cpu', 'dev']) {
+    const settings = { output: [2, 1] };
+    const given = new GPU({ mode }).createKernel(copy, settings);
+    const constant = new GPU({ mode }).createKernel(function () {
+      return this.constants.table[this.thread.y][this.thread.x];
+    }, settings);
+    for (const kind of kinds) {
+      assertRows(given(kind), table);
+      assertRows(constant.setConstants({ table: kind })(), table);
+    }
+  }
+});

@@ -74,6 +74,7 @@ test('dev mode calls the function itself', () => {
     },
     { output: [1, 2], constants: { c: 10 } },
   );
+  kernel.build([[1]], [1]);
   const texture = new GPU().createKernel(addOne, { output: [1], pipeline: true })([4]);
   assert.deepEqual(kernel(input([1, 2], [1, 2]), texture), [[F(1, 15)], [F(2, 15)]]);
   assert.deepEqual(seen, [0, 1]);
@@ -130,4 +131,22 @@ test('workers share kernels and devices, and the process exits by itself', () =>
     for (let i = 0; i < 4; i++) new Worker(job, { eval: true, workerData: i }).on('message', (n) => (total += n));
     process.on('exit', () => console.log(total));`;
   assert.equal(runNode(['-e', script]).trim(), '206');
+});
+
+test('kernels made in a loop and never destroyed hold steady memory', () => {
+  const gpu = new GPU();
+  const kept = gpu.createKernel(double, { output: [1] });
+  const table = new Float32Array(1 << 20).fill(3);
+  let peak = 0;
+  for (let i = 0; i < 600; i++) {
+    const settings = { output: [1], constants: { table } };
+    const owner = i % 2 ? gpu : new GPU();
+    assert.equal(
+      owner.createKernel('function () { return this.constants.table[9]; }', settings)()[0],
+      3,
+    );
+    peak = Math.max(peak, cellwise.statistics().bytesInUse);
+  }
+  assert.ok(peak < 2 ** 29, `${peak} bytes`);
+  assert.equal(gpu.kernels[0], kept.kernel);
 });

@@ -108,7 +108,9 @@ test('constants are captured at the build and at each setConstants', () => {
   assert.deepEqual(kernel(), F(2, 4));
   table[0] = 5;
   assert.deepEqual(kernel.setTactic('speed')(), F(2, 4));
-  assert.deepEqual(kernel.setConstants({ table, gain: 0.5 })(), F(2.5, 1));
+  kernel.setConstants({ table, gain: 0.5 });
+  table[1] = 99;
+  assert.deepEqual(kernel(), F(2.5, 1));
 });
 
 test("a kernel's functions replace the GPU's in settings, and join them in setters", () => {
@@ -189,4 +191,24 @@ test('a stream of new numbers and sizes settles on a few variants', () => {
   for (let i = 0; i < 200; i++) call(i);
   const after = statistics();
   assert.ok(after.compiles + after.diskHits - before.compiles - before.diskHits <= 16);
+});
+
+test("methods and settings are the kernel function's own, and work detached", () => {
+  const kernel = gpu.createKernel(double);
+  for (const name of ['setOutput', 'toJSON', 'output', 'pipeline'])
+    assert.ok(Object.hasOwn(kernel, name), name);
+  const { setOutput, run } = kernel;
+  assert.equal(setOutput([1]), kernel);
+  assert.deepEqual(run([2]), F(4));
+});
+
+test('constants may be inherited, and an empty one is an error only if it is used', () => {
+  const constants = Object.assign(Object.create({ gain: 3 }), { none: [] });
+  const read = (path) =>
+    gpu.createKernel(`function () { return this.constants.${path}; }`, {
+      output: [1],
+      constants,
+    })();
+  assert.deepEqual(read('gain'), F(3));
+  assert.throws(() => read('none[0]'), /empty/);
 });
