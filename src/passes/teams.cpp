@@ -148,9 +148,10 @@ Teams gpu_teams_across_cells(const Task& task, int least_share, std::int64_t wid
   const int per_group = power_of_two(std::min(task.lines[axis] / turns, width), device.max_threads);
   // Few groups must be large, and many are better balanced if they are small.
   const bool are_few = task.count() / turns / per_group <= device.cores;
-  const int size = power_of_two(
-      std::min(resident_threads(device) * turns / task.count(), task.rounds / least_share),
-      std::min(are_few ? 1024 : 512, device.max_threads) / per_group);
+  // Threads that take turns compute for long, and two waves of them end more evenly than one.
+  const std::int64_t threads = resident_threads(device) * (turns > 1 ? 2 : 1);
+  const int size = power_of_two(std::min(threads * turns / task.count(), task.rounds / least_share),
+                                std::min(are_few ? 1024 : 512, device.max_threads) / per_group);
   const int filling = std::min(gpu_group, device.max_threads) / size;
   return {.size = size,
           .per_group = std::max(per_group, power_of_two(task.lines[axis] / turns, filling)),
@@ -180,7 +181,7 @@ Teams gpu_reduction(const Task& task, bool along_rounds, const Capabilities& dev
   // Narrower groups reach more multiprocessors, if they spare a second launch.
   const std::int64_t warps = task.count() / 32;
   const int width = shares_reads                                            ? 8
-                    : 4 * warps >= device.cores && 2 * warps < device.cores ? 16
+                    : 8 * warps >= device.cores && 2 * warps < device.cores ? 16
                                                                             : 32;
   Teams teams = along_rounds ? gpu_teams_along_rounds(task, least_share, device)
                              : gpu_teams_across_cells(task, least_share, width, turns, device);
