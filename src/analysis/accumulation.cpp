@@ -17,6 +17,9 @@ using Kind = Accumulator::Kind;
 constexpr std::string_view not_associative =
     "each round needs the running value that the round before it left";
 
+constexpr std::string_view past_exact =
+    "its whole numbers may pass 2^53, where the order of rounding matters";
+
 /// Names a sequence of updates. Two values with one history were updated in the same rounds, under
 /// the same conditions, which is what ties an arg-min's index to its minimum.
 using History = int;
@@ -66,6 +69,12 @@ class Prover {
       }
     }
     for (int slot = 0; slot < slots && result_.is_proved(); ++slot) check_rules(slot);
+    if (!result_.is_proved() || loop_.flags.approximate) result_.unbounded.clear();
+    for (const int slot : result_.unbounded) {
+      refuse(loop_, result_.accumulators[slot].op == Op::add
+                        ? past_exact
+                        : "a part of its product could overflow where the whole does not");
+    }
     return std::move(result_);
   }
 
@@ -158,6 +167,7 @@ class Prover {
     const Dependence& from = of(value);
     if (!from.is_running() || !of(term).is_term()) return refuse(node, not_associative);
     settle(node, from.slot, {Kind::combined, op});
+    result_.updates[function_.id_of(node)] = {from.slot, value, term};
     return running(from.slot, after(Event::update, term, from.history));
   }
 
@@ -304,12 +314,12 @@ class Prover {
     if (converted_.contains(slot) && (rule.kind != Kind::combined || is_ordering)) {
       refuse(loop_, "it compares the running value as another type");
     } else if (rule.kind == Kind::combined && (rule.op == Op::add || rule.op == Op::mul)) {
-      if (type == Type::whole) {
-        refuse(loop_, "its whole numbers may pass 2^53, where the order of rounding matters");
-      } else if (is_float(type) && is_strict) {
+      if (is_float(type) && type != Type::whole && is_strict) {
         refuse(loop_, "strict math keeps the written order of rounding");
-      } else if (is_float(type) && rule.op == Op::mul) {
-        refuse(loop_, "a part of its product could overflow where the whole does not");
+      } else if (type == Type::whole && rule.op == Op::mul) {
+        refuse(loop_, past_exact);
+      } else if (type == Type::whole || (is_float(type) && rule.op == Op::mul)) {
+        result_.unbounded.push_back(slot);
       }
     } else if (rule.kind == Kind::best && rule.later_wins && is_strict) {
       refuse(loop_, "strict math keeps the written choice between 0 and -0");

@@ -2,6 +2,8 @@
 // identity, and merging what they give, is the same as running it whole.
 #pragma once
 
+#include <map>
+
 #include "ir/function.hpp"
 
 namespace cellwise::analysis {
@@ -24,10 +26,21 @@ struct Accumulator {
   friend bool operator==(const Accumulator&, const Accumulator&) = default;
 };
 
+/// A node that combines a running value with a term.
+struct Update {
+  int slot = 0;
+  ir::ValueId running = ir::ValueId::none;
+  ir::ValueId term = ir::ValueId::none;
+};
+
 struct Accumulation {
   std::vector<Accumulator> accumulators;  ///< One for each carried value.
   std::string_view obstacle;              ///< Why there is no proof, in the user's terms.
   Location location;                      ///< Of the obstacle.
+  /// Where nothing else stands in the way: the carried values that may leave the range in which
+  /// regrouping is safe. A loop marked `approximate` has that checked elsewhere.
+  std::vector<int> unbounded;
+  std::map<ir::NodeId, Update> updates;
 
   bool is_proved() const { return obstacle.empty(); }
 };

@@ -17,12 +17,12 @@
 #include "analysis/scatter.hpp"
 #include "analysis/sharing.hpp"
 #include "passes/axes.hpp"
+#include "passes/bound_folds.hpp"
 #include "passes/loop_remarks.hpp"
 #include "passes/merges.hpp"
 #include "passes/outline.hpp"
 #include "passes/pass.hpp"
 #include "passes/pipeline.hpp"
-#include "passes/products.hpp"
 #include "passes/searches.hpp"
 #include "passes/teams.hpp"
 #include "passes/trim_loops.hpp"
@@ -261,7 +261,7 @@ void place_bare_loops(plan::Plan& plan, const plan::Capabilities& device, Functi
     if (auto changed = respell(step)) step = std::move(*changed);
   }
   // These keep the old loop to fall back on, so they pay only if the new one is shared out.
-  for (const auto gamble : {try_without_nan, bound_products}) {
+  for (const auto gamble : {try_without_nan, bound_folds}) {
     auto changed = gamble(step);
     if (changed && wants_regrouping(attach_merges(*changed), device)) step = std::move(*changed);
   }

@@ -135,6 +135,23 @@ TEST_P(Algorithms, SharesAProductOnlyWhereNoPartCanOverflow) {
   expect("scan along x", {{4, length}, {data}, [&](Cell& c) { return times(c, c.x + 1); }});
 }
 
+TEST_P(Algorithms, SharesASumOfWholeNumbersOnlyWhileItIsExact) {
+  const auto kernel = [](Cell& c) {
+    const Expr zero = c.constant(Type::whole, 0);
+    return c
+        .fold(c.n(1), zero,
+              [&](Expr i, Expr outer) {
+                return c.fold(c.n(2), outer, [&](Expr j, Expr sum) {
+                  return sum - c.a(c.x, i, j).to(Type::whole);
+                });
+              })
+        .to(Type::f64);
+  };
+  const Data data = Data::random(Type::f64, {2, 40, 70}, 1);
+  expect("reduction, reduction, reduction",
+         {{2}, {with(with(data, 3, 0x1p55), 2700, -0x1p55)}, kernel});
+}
+
 TEST_P(Algorithms, SumsInAnotherIntegerType) {
   const Data bytes = Data::random(Type::u8, {900}, 1, 0, 255);
   const auto through = [](Op op) {

@@ -79,11 +79,14 @@ TEST_P(Algorithms, LeavesNearMissesOfAContraction) {
                                     return c.sum(c.y + 1,
                                                  [&](Expr k) { return c.a(c.y, k) * c.b(k, c.x); });
                                   }});
-  expect_left_alone("both row and column", {{21, 21}, data, [](Cell& c) {
+  expect_left_alone("both row and column", {{21, 21},
+                                            data,
+                                            [](Cell& c) {
                                               return c.sum(c.n(), [&](Expr k) {
                                                 return c.a(c.y, k) * c.b(k, c.x) * c.b(c.y, c.x);
                                               });
-                                            }});
+                                            },
+                                            Math::strict});
 }
 
 TEST_P(Algorithms, TakesALoopOutOfItsBranch) {
