@@ -85,6 +85,7 @@ std::set<ir::NodeId> needs_of(const ir::Function& function, std::vector<ValueId>
 }
 
 bool may_repeat(const ir::Function& step, const Node& loop) {
+  if (loop.results.empty()) return false;
   return std::ranges::all_of(needs_of(step, loop.results), [&](ir::NodeId id) {
     // A loop with a guard looks at the status, to see whether another cell has run away.
     const Node& node = step[id];

@@ -125,7 +125,7 @@ class NanGambler : public ir::Rewriter {
       }
       return best;
     };
-    const Exprs tried = builder.loop(operands[0], slice(operands, 1, node.results.size()), round);
+    Exprs tried = builder.loop(operands[0], slice(operands, 1, node.results.size()), round);
     Expr met_nan = builder.boolean(false);
     for (const Expr value : tried) met_nan = met_nan | unequal(value, value);
     return builder.branch(met_nan, [&] { return copy(node); }, [&] { return tried; });

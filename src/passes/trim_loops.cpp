@@ -97,7 +97,7 @@ std::optional<Divide> divide_at(const analysis::Loops& loops, const Node& loop, 
   if (!bound) return {};
 
   for (const bool works_below : {true, false}) {
-    const Divide divide{&loop, test.result(), *bound, slope > 0, works_below};
+    Divide divide{&loop, test.result(), *bound, slope > 0, works_below};
     ir::Builder probe = ir::Builder::like(step);
     if (Assumer(step, probe, divide).is_idle_side_idle()) return divide;
   }

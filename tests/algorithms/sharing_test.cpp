@@ -140,6 +140,14 @@ TEST_P(Algorithms, NeverRepeatsAnUpdateThatALoopDependsOn) {
   EXPECT_EQ(run(device(), source, call), interpret(source, call));
 }
 
+TEST_P(Algorithms, LeavesALoopThatOnlyFillsALocalArray) {
+  expect_left_alone("local array", {{200}, {floats({100})}, [](Cell& c) {
+                                      const ir::MemoryId copy = c.local(Type::f32, {100});
+                                      c.repeat(c.n(), [&](Expr k) { c.write(copy, {k}, c.a(k)); });
+                                      return c.read(copy, {c.x * 7 % 100});
+                                    }});
+}
+
 TEST_P(Algorithms, FillsPrivateBins) {
   const ir::Function source = ir::parse(R"(
     func {
