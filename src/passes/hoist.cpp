@@ -41,7 +41,8 @@ class Hoister : public Rewriter {
   void move_from(RegionId region, const Node& loop, std::vector<const Node*> needed) {
     for (const NodeId id : source[region].nodes) {
       const Node& node = source[id];
-      if (moved_[at(id)] || (moved_[at(id)] = try_move(node, loop, needed))) continue;
+      moved_[at(id)] = moved_[at(id)] || try_move(node, loop, needed);
+      if (moved_[at(id)]) continue;
       if (node.op == Op::loop) {
         move_from(node.regions[0], loop, needed.empty() ? needed : joined(needed, {&node}));
       } else if (node.op == Op::branch) {

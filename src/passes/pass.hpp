@@ -17,7 +17,8 @@ ir::Function rewrite_with(const ir::Function& source, Extra&&... extra) {
 
 /// Builds a region: `fill` receives its parameters and returns what it yields.
 template <class Fill>
-ir::RegionId build_region(ir::Builder& builder, const std::vector<Type>& parameters, Fill fill) {
+ir::RegionId build_region(ir::Builder& builder, const std::vector<Type>& parameters,
+                          const Fill& fill) {
   const ir::RegionId region = builder.open(parameters);
   builder.close(fill(builder.parameters(region)));
   return region;

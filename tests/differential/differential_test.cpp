@@ -153,9 +153,8 @@ void expect_agreement(Generator generate, const Check& check, std::uint64_t coun
       return !fault_of(generate(replay), check).empty();
     }));
     const Sample sample = generate(simplest);
-    ADD_FAILURE() << "seed " << seed << ", shrunk to\n"
-                  << describe(sample) << "\n"
-                  << fault_of(sample, check);
+    ADD_FAILURE() << "seed " << seed << ": " << fault_of(sample, check) << "\nshrunk to\n"
+                  << describe(sample);
   }
 }
 
