@@ -1,4 +1,4 @@
-// The names that GPU.js's typings export are kept, so that typed programs compile unchanged.
+// GPU.js's names are kept, but for those of its compiler, so that typed programs compile unchanged.
 
 type TypedArray =
   | Int8Array
@@ -120,6 +120,8 @@ export interface IGPUNativeFunction extends IFunctionSettings {
   source: string;
 }
 export type INativeFunction = IGPUNativeFunction;
+export type IInternalNativeFunction = IGPUNativeFunction;
+export type INativeFunctionList = Record<string, INativeFunction>;
 export type FunctionList = Record<string, Function>;
 export type GPUFunction<
   Args extends ThreadKernelVariable[] = ThreadKernelVariable[],
@@ -137,6 +139,7 @@ export interface ISubKernelObject {
 export interface ISubKernelArray {
   [index: number]: (...args: any[]) => ThreadFunctionResult;
 }
+export type ISubKernelsResults = Record<string, KernelOutput>;
 export interface IMappedKernelResult {
   result?: KernelVariable;
   [key: string]: KernelVariable;
@@ -206,11 +209,16 @@ export interface IKernelJSON {
   settings: IJSONSettings;
 }
 
+export interface IKernelFeatures {
+  kernelMap: boolean;
+  maxTextureSize: number;
+}
+
 export interface Kernel extends Settings, Setters {}
 export class Kernel {
   static mode: GPUMode;
   static isSupported: boolean;
-  static features: { kernelMap: boolean; maxTextureSize: number };
+  static features: IKernelFeatures;
   source: string | Function;
   output: number[];
   constants: IConstants;
@@ -276,7 +284,15 @@ export interface IPipelineSettings {
   constants?: IConstants;
   threads?: boolean;
 }
+export interface IPipeline {
+  constants: IConstants;
+  destroyed: boolean;
+  call(args: ArrayLike<KernelVariable>): Promise<PipelineResult>;
+  setConstants(constants: IConstants): this;
+  destroy(): Promise<void>;
+}
 export interface IPipelineRunShortcut {
+  pipeline: IPipeline;
   (...args: KernelVariable[]): Promise<PipelineResult>;
   readonly backend: string | null;
   readonly executorKind: string;
@@ -398,6 +414,15 @@ export class GPU {
   compact<A extends Operand>(array: A, keep?: Operand, options?: Real): Like<A>;
 }
 
+export interface IGPUTextureSettings {
+  texture: unknown;
+  size: number[];
+  dimensions: number[];
+  output: number[];
+  context: any;
+  kernel: Kernel;
+  type?: GPUTextureType;
+}
 export class Texture {
   private constructor();
   readonly type: GPUTextureType;

@@ -9,12 +9,28 @@ void adopt(const Napi::CallbackInfo& info) {
 void release(const Napi::CallbackInfo& info) { State::of(info).release(id_of(info[0])); }
 void sweep(const Napi::CallbackInfo& info) { State::of(info).sweep(); }
 
-/// Gives a function that gives the object, until that is collected. A WeakRef would keep the object
-/// until the event loop turns.
-Napi::Value weaken(const Napi::CallbackInfo& info) {
-  const auto weak = std::make_shared<Napi::ObjectReference>(Napi::Weak(info[0].As<Napi::Object>()));
-  return Napi::Function::New(
-      info.Env(), [weak](const Napi::CallbackInfo&) -> Napi::Value { return weak->Value(); });
+Napi::Value make_weak_list(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), State::of(info).add(WeakList{}));
+}
+
+/// (list, object)
+void remember(const Napi::CallbackInfo& info) {
+  WeakList& list = State::of(info).weak_list(id_of(info[0]));
+  if (list.size() == list.capacity()) {
+    std::erase_if(list, [](const Napi::ObjectReference& weak) { return weak.Value().IsEmpty(); });
+    list.reserve(2 * list.size() + 64);
+  }
+  list.push_back(Napi::Weak(info[1].As<Napi::Object>()));
+}
+
+/// Those of a list's objects that have not been collected.
+Napi::Value recall(const Napi::CallbackInfo& info) {
+  Napi::Array alive = Napi::Array::New(info.Env());
+  for (const Napi::ObjectReference& weak : State::of(info).weak_list(id_of(info[0]))) {
+    if (const Napi::Object object = weak.Value(); !object.IsEmpty())
+      alive.Set(alive.Length(), object);
+  }
+  return alive;
 }
 
 /// Copies the frame's first array.
@@ -55,7 +71,9 @@ void export_arrays(Exports& exports) {
   exports.add<adopt>("adopt");
   exports.add<release>("release");
   exports.add<sweep>("sweep");
-  exports.add<weaken>("weaken");
+  exports.add<make_weak_list>("makeWeakList");
+  exports.add<remember>("remember");
+  exports.add<recall>("recall");
   exports.add<capture>("capture");
   exports.add<zeros_like>("zerosLike");
   exports.add<describe>("describe");

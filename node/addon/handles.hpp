@@ -25,7 +25,7 @@ class Handles {
   }
 
   void adopt(std::uint32_t id, const Napi::Object& owner) { entry(id).owner = Napi::Weak(owner); }
-  const Value& operator[](std::uint32_t id) { return *entry(id).value; }
+  Value& operator[](std::uint32_t id) { return *entry(id).value; }
   std::size_t size() const { return entries_.size() - free_.size(); }
 
   void release(std::uint32_t id) {

@@ -1,6 +1,7 @@
 // Copies between flat elements and their rows, on all cores: fresh rows fault their pages in.
 #include <tbb/parallel_for.h>
 
+#include <atomic>
 #include <cmath>
 #include <cstring>
 
@@ -80,16 +81,14 @@ Napi::Value read_async(const Napi::CallbackInfo& info) {
 Napi::Value has_nan(const Napi::CallbackInfo& info) {
   const std::span<std::byte> bytes = bytes_of(info[0]);
   const auto* values = reinterpret_cast<const float*>(bytes.data());
-  // Blocks of a fixed length with no early exit are what compilers vectorise.
-  constexpr std::size_t block = 64;
-  const std::size_t count = bytes.size() / sizeof(float);
-  int found = 0;
-  std::size_t at = 0;
-  for (; at + block <= count; at += block) {
-    for (std::size_t i = 0; i < block; ++i) found |= int{std::isnan(values[at + i])};
-  }
-  for (; at < count; ++at) found |= int{std::isnan(values[at])};
-  return Napi::Boolean::New(info.Env(), found != 0);
+  const tbb::blocked_range<std::size_t> all(0, bytes.size() / sizeof(float), 1 << 16);
+  std::atomic<bool> found = false;
+  tbb::parallel_for(all, [&](const tbb::blocked_range<std::size_t>& part) {
+    int any = 0;  // With no early exit, the loop is vectorised.
+    for (std::size_t i = part.begin(); i < part.end(); ++i) any |= int{std::isnan(values[i])};
+    if (any != 0) found = true;
+  });
+  return Napi::Boolean::New(info.Env(), found);
 }
 
 }  // namespace

@@ -18,13 +18,16 @@ struct Compiled {
   std::vector<int> targets;
 };
 
+/// Unlike a WeakRef, it does not keep its objects until the event loop turns.
+using WeakList = std::vector<Napi::ObjectReference>;
+
 /// What the addon keeps for one JavaScript thread.
 class State {
  public:
   explicit State(Napi::Env env);
   static State& of(const Napi::CallbackInfo& info) { return *static_cast<State*>(info.Data()); }
 
-  using Held = std::variant<runtime::Array, Compiled, std::shared_ptr<Script>>;
+  using Held = std::variant<runtime::Array, Compiled, std::shared_ptr<Script>, WeakList>;
 
   std::uint32_t add(Held value) { return handles_.add(std::move(value)); }
   const runtime::Array& array(std::uint32_t id) { return std::get<runtime::Array>(handles_[id]); }
@@ -32,6 +35,7 @@ class State {
   std::shared_ptr<Script> written(std::uint32_t id) {
     return std::get<std::shared_ptr<Script>>(handles_[id]);
   }
+  WeakList& weak_list(std::uint32_t id) { return std::get<WeakList>(handles_[id]); }
   void adopt(std::uint32_t id, const Napi::Object& owner);
   void release(std::uint32_t id) { handles_.release(id); }
   void sweep();

@@ -35,7 +35,9 @@
  * @property {(inputs: number[], calls: (ids: number[]) => number[]) => number} writeScript
  * @property {(script: number, inputs: number[]) => Played} play
  * @property {(script: number, inputs: number[]) => Promise<Played>} playAsync
- * @property {<T extends object>(object: T) => () => T | undefined} weaken
+ * @property {() => number} makeWeakList
+ * @property {(list: number, object: object) => void} remember
+ * @property {(list: number) => any[]} recall
  * @property {(data: Float32Array) => boolean} hasNaN
  * @property {(ids: number[], code: boolean) => string} explainArrays
  * @property {(ids: number[], limit: number, round: (ids: number[]) => number[]) =>

@@ -186,8 +186,8 @@ class GPU extends Library {
   /** Kernels keep working until the event loop turns, which callers of GPU.js rely on. */
   async destroy() {
     await new Promise((resolve) => setTimeout(resolve, 0));
-    for (const kernel of this.kernelRoster.takeAll()) kernel.destroy();
-    await Promise.all(this.pipelineRoster.takeAll().map((pipeline) => pipeline.destroy()));
+    for (const kernel of this.kernels) kernel.destroy();
+    await Promise.all(this.pipelineRoster.list().map((pipeline) => pipeline.destroy()));
   }
 }
 

@@ -146,9 +146,10 @@ class CPUKernel extends Kernel {
 
 /** Runs the user's own function object, cell by cell, so that closures and breakpoints work. */
 class DevKernel extends CPUKernel {
-  /** Text is never evaluated, and a map's entries need the compiler to see the calls. */
+  /** Text is never evaluated, and only the compiler can tell the results of a map or a scatter. */
   get isCompiled() {
-    return typeof this.source !== 'function' || this.subKernels !== null;
+    if (typeof this.source !== 'function' || this.subKernels) return true;
+    return /\bthis\.scatter\b|\bAtomics\./.test(String(this.source));
   }
 
   /** @param {any[]} args */

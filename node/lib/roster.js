@@ -1,6 +1,7 @@
 'use strict';
 
 const addon = require('./addon');
+const { Handle } = require('./handle');
 
 /** So many of the newest stay listed even if the program has dropped them. */
 const HELD = 16;
@@ -13,35 +14,27 @@ const HELD = 16;
 class Roster {
   /** @type {T[]} */
   #newest = [];
-  /** @type {(() => T | undefined)[]} */
-  #older = [];
-  #nextPruning = 64;
+  /** @type {Handle | null} */
+  #older = null;
+  /** @type {WeakSet<T>} */
+  #removed = new WeakSet();
 
   /** @param {T} member */
   add(member) {
     if (this.#newest.push(member) <= HELD) return;
-    this.#older.push(addon.weaken(/** @type {T} */ (this.#newest.shift())));
-    if (this.#older.length < this.#nextPruning) return;
-    this.#older = this.#older.filter((get) => get());
-    this.#nextPruning = 2 * this.#older.length + 64;
+    this.#older ??= new Handle(addon.makeWeakList());
+    addon.remember(this.#older.id, /** @type {T} */ (this.#newest.shift()));
   }
 
   /** @param {T} member */
   remove(member) {
-    const at = this.#newest.indexOf(member);
-    if (at >= 0) this.#newest.splice(at, 1);
-    else this.#older = this.#older.filter((get) => get() !== member);
+    this.#removed.add(member);
   }
 
+  /** @returns {T[]} */
   list() {
-    return [...this.#older.flatMap((get) => get() ?? []), ...this.#newest];
-  }
-
-  /** Empties it, and gives those it had. */
-  takeAll() {
-    const members = this.list();
-    [this.#older, this.#newest] = [[], []];
-    return members;
+    const older = this.#older ? addon.recall(this.#older.id) : [];
+    return [...older, ...this.#newest].filter((member) => !this.#removed.has(member));
   }
 }
 

@@ -74,16 +74,28 @@ function commonElement(rows) {
   return type && rows.every((row) => elementOf(row) === type) ? type : undefined;
 }
 
-/** @param {ArrayLike<number>} row @param {TypedArray} data @param {number} start */
+/**
+ * Gives false if the row may hold what is not a number.
+ * @param {ArrayLike<any>} row @param {TypedArray} data @param {number} start
+ */
 function copyRow(row, data, start) {
-  if (row.length > SHORT_ROW) data.set(row, start);
-  else for (let i = 0; i < row.length; i++) data[start + i] = row[i];
+  if (row.length > SHORT_ROW) {
+    data.set(row, start);
+    return !Array.isArray(row) || !row.includes(null);
+  }
+  let areNumbers = true;
+  for (let i = 0; i < row.length; i++) {
+    const item = row[i];
+    if (typeof item !== 'number') areNumbers = false;
+    data[start + i] = item;
+  }
+  return areNumbers;
 }
 
-/** @param {ArrayLike<any>[]} rows @param {Place} place @param {boolean} sameType */
-function joinRows(rows, { data, start }, sameType) {
+/** Copies rows of the place's own type. @param {ArrayLike<any>[]} rows @param {Place} place */
+function joinTypedRows(rows, { data, start }) {
   const { length } = rows[0];
-  if (sameType && isBulk(rows.length, length * data.BYTES_PER_ELEMENT)) {
+  if (isBulk(rows.length, length * data.BYTES_PER_ELEMENT)) {
     addon.joinRows(data, /** @type {TypedArray[]} */ (rows));
   } else {
     for (let i = 0; i < rows.length; i++) copyRow(rows[i], data, start + i * length);
@@ -91,17 +103,22 @@ function joinRows(rows, { data, start }, sameType) {
 }
 
 /**
- * Refuses what a typed array has quietly turned into 0 or NaN.
+ * Copies any rows, and refuses what that would quietly turn into 0 or NaN.
  * @param {ArrayLike<any>[]} rows
- * @param {Place} place Where they were copied to.
- * @param {string} name
+ * @param {Place} place
+ * @param {string} name For messages.
  */
-function checkElements(rows, { data, start }, name) {
-  // Looking at every element costs more than the copy did, and `includes(null)` costs nothing.
-  const mayHoldNaN = start > 0 || !(data instanceof Float32Array) || addon.hasNaN(data);
+function joinRows(rows, { data, start }, name) {
+  const { length } = rows[0];
+  let areNumbers = true;
+  for (let i = 0; i < rows.length; i++) {
+    if (!copyRow(rows[i], data, start + i * length)) areNumbers = false;
+  }
+  // Looking at each element of long rows costs more than copying them, so the copy is searched.
+  const isClean = () => start === 0 && data instanceof Float32Array && !addon.hasNaN(data);
+  if (areNumbers && (length <= SHORT_ROW || isClean())) return;
   for (const row of rows) {
-    if (!Array.isArray(row) || !(mayHoldNaN || row.includes(null))) continue;
-    const at = row.findIndex(isNoNumber);
+    const at = Array.isArray(row) ? row.findIndex(isNoNumber) : -1;
     if (at >= 0)
       throw new Error(`${name} holds ${describe(row[at])} at index ${at}, where a number belongs`);
   }
@@ -171,7 +188,6 @@ function nest(type, shape, { data, start }) {
 
 module.exports = {
   bulkRows,
-  checkElements,
   commonElement,
   copyRow,
   describe,
@@ -179,5 +195,6 @@ module.exports = {
   innermostRows,
   isList,
   joinRows,
+  joinTypedRows,
   nest,
 };

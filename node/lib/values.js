@@ -7,13 +7,13 @@ const { frame } = require('./frame');
 const { Handle } = require('./handle');
 const { Input, shapeOfInput } = require('./input');
 const {
-  checkElements,
   commonElement,
   copyRow,
   describe,
   innermostRows,
   isList,
   joinRows,
+  joinTypedRows,
 } = require('./rows');
 const { Texture, handleOf } = require('./texture');
 
@@ -85,8 +85,8 @@ function packFlat(elements, shape, { label, real }) {
     frame.borrow(/** @type {import('./elements').TypedArray} */ (elements), typed, shape);
   } else {
     const place = frame.reserve(typed ?? real, shape);
-    copyRow(elements, place.data, place.start);
-    if (!typed) checkElements([elements], place, label);
+    if (typed) copyRow(elements, place.data, place.start);
+    else joinRows([elements], place, label);
   }
   return typed ?? real;
 }
@@ -108,8 +108,8 @@ function packHostArray(value, parameter) {
     const { shape, rows } = innermostRows(value, label);
     const typed = commonElement(rows);
     const place = frame.reserve(typed ?? real, shape);
-    joinRows(rows, place, typed !== undefined);
-    if (!typed) checkElements(rows, place, label);
+    if (typed) joinTypedRows(rows, place);
+    else joinRows(rows, place, label);
     return { element: typed ?? real, shape, width: 0, form: 'nested', isFromHost: true };
   }
   if (value instanceof Input) {

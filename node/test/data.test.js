@@ -169,6 +169,13 @@ test('a scatter gives an updated copy of its target', () => {
       new GPU({ mode }).createKernel(count, { output: [4] })([2, 0, 2, 2], bins),
       Uint32Array.of(11, 0, 3),
     );
+    const atomic = new GPU({ mode }).createKernel(
+      (into) => {
+        Atomics.add(into, 1, 2);
+      },
+      { output: [4] },
+    );
+    assert.deepEqual(atomic(bins), Uint32Array.of(10, 8, 0));
     assert.deepEqual(bins, Uint32Array.of(10, 0, 0));
   }
 });
