@@ -212,3 +212,49 @@ test('constants may be inherited, and an empty one is an error only if it is use
   assert.deepEqual(read('gain'), F(3));
   assert.throws(() => read('none[0]'), /empty/);
 });
+
+test('a native function comes in by every way that GPU.js has', () => {
+  const source = 'function (a, b) { return divide(a, b); }';
+  const output = [1];
+  for (const [mode, text] of Object.entries({
+    gpu: 'float divide(float a, float b) { return a / b; }',
+    cpu: 'function divide(a, b) { return a / b; }',
+  })) {
+    const nativeFunctions = [{ name: 'divide', source: text, returnType: 'Number' }];
+    const fresh = (settings) => new GPU({ mode, ...settings });
+    for (const kernel of [
+      fresh().addNativeFunction('divide', text).createKernel(source, { output }),
+      fresh().setNativeFunctions(nativeFunctions).createKernel(source, { output }),
+      fresh({ nativeFunctions }).createKernel(source, { output }),
+      fresh().createKernel(source, { output, nativeFunctions }),
+      fresh().createKernel(source, { output }).setNativeFunctions(nativeFunctions),
+    ]) {
+      assert.deepEqual(kernel(1, 2), F(0.5));
+    }
+  }
+});
+
+test('vectors may be declared at each rank, as arguments and as constants', () => {
+  let value = [1, 2, 3];
+  for (const [rank, type] of ['Array(3)', 'Array1D(3)', 'Array2D(3)', 'Array3D(3)'].entries()) {
+    const at = '[0]'.repeat(rank);
+    const kernel = gpu.createKernel(
+      `function (a) { const c = this.constants.c${at}; return [a${at}[2], c[1]]; }`,
+      { output: [1], argumentTypes: [type], constants: { c: value }, constantTypes: { c: type } },
+    );
+    assert.deepEqual(kernel(value), [F(3, 2)]);
+    assert.deepEqual([kernel.argumentTypes, kernel.constantTypes], [[type], { c: type }]);
+    value = [value];
+  }
+});
+
+test('settings about storage change no value', () => {
+  for (const settings of [
+    { precision: 'unsigned' },
+    { precision: 'nonsense' },
+    { returnType: 'Integer' },
+    { tactic: 'speed', optimizeFloatMemory: true, useLegacyEncoder: true },
+  ]) {
+    assert.deepEqual(gpu.createKernel(double, { output: [1], ...settings })([0.3]), F(0.6));
+  }
+});
