@@ -1,5 +1,6 @@
 // What a signature must say about each scalar argument.
 #include "analysis/uses.hpp"
+#include "analysis/variation.hpp"
 #include "passes/pass.hpp"
 #include "passes/pipeline.hpp"
 
@@ -8,14 +9,13 @@ namespace {
 
 using namespace ir;
 
-/// The values that flow into `pending`, other than as addresses or through the type `opaque`.
-std::vector<bool> sources_of(const Function& function, std::vector<ValueId> pending,
-                             std::initializer_list<Type> opaque = {}) {
+/// The values that flow into `pending`, other than as addresses.
+std::vector<bool> sources_of(const Function& function, std::vector<ValueId> pending) {
   std::vector<bool> reached(function.values.size());
   while (!pending.empty()) {
     const ValueId id = pending.back();
     pending.pop_back();
-    if (reached[at(id)] || std::ranges::count(opaque, function.type(id)) > 0) continue;
+    if (reached[at(id)]) continue;
     reached[at(id)] = true;
     const Value& value = function[id];
     const bool is_parameter = value.node == NodeId::none;
@@ -36,37 +36,27 @@ std::vector<bool> sources_of(const Function& function, std::vector<ValueId> pend
   return reached;
 }
 
-bool may_regroup(const Function& function, const Node& node) {
+/// Whether some loop over fractions could be given another order.
+bool may_regroup(const Function& function) {
   const auto is_fraction = [&](ValueId value) {
     return function.type(value) == Type::f32 || function.type(value) == Type::f64;
   };
-  return node.op == Op::loop && !is_limited(node) &&
-         (function.math != Math::strict || node.is_regroupable_loop()) &&
-         std::ranges::any_of(node.results, is_fraction);
-}
-
-/// Collects the addresses and conditions in and around loops over fractions: what is known of them
-/// may decide which algorithm such a loop gets. Says whether the region holds such a loop.
-bool collect_steering(const Function& function, RegionId region, bool in_loop,
-                      std::vector<ValueId>& steering) {
-  bool found = false;
-  for (const NodeId id : function[region].nodes) {
-    const Node& node = function[id];
-    bool holds_loop = may_regroup(function, node);
-    const bool inside = in_loop || holds_loop;
-    for (const RegionId nested : node.regions) {
-      holds_loop |= collect_steering(function, nested, inside, steering);
+  const analysis::Variation variation(function);
+  return std::ranges::any_of(function.nodes, [&](const Node& loop) {
+    if (loop.op != Op::loop || is_limited(loop) ||
+        std::ranges::none_of(loop.results, is_fraction)) {
+      return false;
     }
-    found |= holds_loop;
-    if (!in_loop && !holds_loop) continue;
-    if (node.op == Op::read || node.op == Op::write) {
-      steering.insert(steering.end(), node.indices().begin(), node.indices().end());
-    } else if (node.op == Op::branch || node.op == Op::exit || node.op == Op::select ||
-               node.op == Op::check) {
-      steering.push_back(node.operands[0]);
-    }
-  }
-  return found;
+    // No bound on a scalar removes an exit that tests a carried fraction, as a ray marcher's does.
+    const auto stays = [&](const Node* exit) {
+      const Node* test = function.definition(exit->operands[0]);
+      if (test != nullptr && test->op == Op::bit_not) test = function.definition(test->operands[0]);
+      return test != nullptr && exit->parent == loop.regions[0] && is_comparison(test->op) &&
+             is_fraction(test->operands[0]) && variation.with_carried(test->result(), loop);
+    };
+    return (function.math != Math::strict || loop.is_regroupable_loop()) &&
+           std::ranges::none_of(exits_of(function, loop), stays);
+  });
 }
 
 }  // namespace
@@ -82,11 +72,6 @@ std::vector<ScalarUse> scalar_uses(const Function& canonical) {
       positions.insert(positions.end(), node.indices().begin(), node.indices().end());
     }
   }
-  std::vector<ValueId> steering;
-  collect_steering(canonical, RegionId::body, false, steering);
-  // A time or a random seed changes with every call, and bounds on it prove nothing.
-  const std::vector<bool> steers =
-      sources_of(canonical, std::move(steering), {Type::f32, Type::u64});
   const std::vector<bool> in_count = sources_of(canonical, std::move(counts));
   const std::vector<bool> in_position = sources_of(canonical, std::move(positions));
   const analysis::Uses uses(canonical);
@@ -94,6 +79,7 @@ std::vector<ScalarUse> scalar_uses(const Function& canonical) {
     return canonical[id].op == Op::convert && canonical.type(canonical[id].result()) == Type::f32;
   };
 
+  const bool order_may_change = may_regroup(canonical);
   std::vector<ScalarUse> result;
   for (const Node& node : canonical.nodes) {
     if (node.op != Op::argument) continue;
@@ -102,11 +88,15 @@ std::vector<ScalarUse> scalar_uses(const Function& canonical) {
     const ValueId value = node.result();
     const bool is_whole = canonical.type(value) == Type::whole;
     if (!is_whole && !is_integer(canonical.type(value))) continue;
-    if (in_count[at(value)] || steers[at(value)]) {
+    if (in_count[at(value)]) {
       result[slot] = ScalarUse::trip_count;
     } else if (in_position[at(value)] ||
                (is_whole && !std::ranges::all_of(uses.users(value), makes_fraction))) {
-      result[slot] = std::max(result[slot], ScalarUse::arithmetic);
+      // What bounds prove anywhere in a kernel may change its algorithm, and so the order of a sum.
+      // They must then not depend on earlier calls: exact, or for a random seed, none.
+      const bool is_seed = canonical.type(value) == Type::u64;
+      const ScalarUse fixed = is_seed ? ScalarUse::data : ScalarUse::trip_count;
+      result[slot] = std::max(result[slot], order_may_change ? fixed : ScalarUse::arithmetic);
     }
   }
   return result;

@@ -163,9 +163,18 @@ TEST(ScalarUses, SayWhatBoundsAreFor) {
   EXPECT_EQ(use("%i = add %x, %n  %r = read @a %i"), ScalarUse::arithmetic);
   EXPECT_EQ(use(counting("0:whole", "%c = le %n, %i  exit %c, %i, %s  %next = add %i, 1:whole")),
             ScalarUse::trip_count);
-  EXPECT_EQ(use("%r = loop 30:i64, 0:f32 (%k, %s) { %i = add %x, %n  %v = read @a %i  %t = add %s, "
-                "%v  yield %t }"),
-            ScalarUse::trip_count);
+}
+
+TEST(ScalarUses, PinWhatCouldChangeTheOrderOfASum) {
+  const auto use = [](std::string_view exit) {
+    return passes::scalar_uses(canonical(fmt::format(R"(
+      %c = lt %x, %n  %start = select %c, 1:f32, 2:f32
+      %r = loop 30:i64, %start (%k, %s) {{ {}  %v = read @a %k  %t = add %s, %v  yield %t }})",
+                                                     exit)))
+        .at(0);
+  };
+  EXPECT_EQ(use(""), ScalarUse::trip_count);
+  EXPECT_EQ(use("%big = lt 9:f32, %s  exit %big, %s"), ScalarUse::arithmetic);
 }
 
 }  // namespace
