@@ -102,6 +102,23 @@ bool is_better_reversed(const Loops& loops, const Node& loop) {
          (prefers_rounds(loops, loop) || is_shared(loops, loop));
 }
 
+/// Another long loop of the step. A pattern's threads are arranged for its own loops, and would run
+/// this one many times over, or for too few cells at once.
+const Node* long_bystander(const Loops& loops, const std::vector<Finding>& findings,
+                           const plan::Pattern& pattern) {
+  constexpr double long_work = 256;
+  if (std::holds_alternative<plan::Contraction>(pattern)) return nullptr;
+  for (const Node* loop : analysis::loops_in(loops.step)) {
+    const bool is_found = std::ranges::find(findings, loop, &Finding::loop) != findings.end();
+    const bool follows = loop > findings.front().loop;
+    if (!is_found && loops.work(*loop) >= long_work &&
+        (follows || analysis::may_repeat(loops.step, *loop))) {
+      return loop;
+    }
+  }
+  return nullptr;
+}
+
 class Finder {
  public:
   Finder(plan::Plan& plan, const plan::Capabilities& device, const Function& step)
@@ -136,10 +153,13 @@ class Finder {
       const auto values = analysis::costly_shared_values(step, loops.variation);
       return values.empty() ? add_step(step, {}, map_or_scatter(step)) : move_out(loops, values);
     }
-    if (const auto rows = as_rows(loops, findings)) return add_step(step, findings, *rows);
     const Finding& first = findings.front();
-    if (first.pattern && findings.size() == 1) return add_step(step, findings, *first.pattern);
-    move_out(loops, first.loop->results);
+    const std::optional<plan::Pattern> pattern =
+        findings.size() == 1 && first.pattern ? first.pattern : as_rows(loops, findings);
+    const Node* bystander = pattern ? long_bystander(loops, findings, *pattern) : nullptr;
+    if (pattern && bystander == nullptr) return add_step(step, findings, *pattern);
+    const bool comes_first = bystander != nullptr && bystander < first.loop;
+    move_out(loops, (comes_first ? bystander : first.loop)->results);
   }
 
  private:
@@ -192,8 +212,8 @@ class Finder {
     return false;
   }
 
-  std::optional<plan::Rows> as_rows(const Loops& loops,
-                                    const std::vector<Finding>& findings) const {
+  std::optional<plan::Pattern> as_rows(const Loops& loops,
+                                       const std::vector<Finding>& findings) const {
     const ir::Cells& cells = *loops.step.domain;
     std::vector<const Node*> shared;
     for (const Finding& finding : findings) {

@@ -180,9 +180,8 @@ Teams gpu_reduction(const Task& task, bool along_rounds, const Capabilities& dev
       shares_reads ? power_of_two(task.lines[0] / (16 * device.cores), task.copies(4)) : 1;
   // Narrower groups reach more multiprocessors, if they spare a second launch.
   const std::int64_t warps = task.count() / 32;
-  const int width = shares_reads                                            ? 8
-                    : 8 * warps >= device.cores && 2 * warps < device.cores ? 16
-                                                                            : 32;
+  const bool is_narrow = 8 * warps >= device.cores && 2 * warps < device.cores;
+  const int width = shares_reads ? 8 : is_narrow ? 16 : 32;
   Teams teams = along_rounds ? gpu_teams_along_rounds(task, least_share, device)
                              : gpu_teams_across_cells(task, least_share, width, turns, device);
   split_for_gpu(teams, task, least_share, device);
@@ -238,7 +237,7 @@ std::optional<plan::Rows> rows_for(const analysis::Loops& loops,
   teams.per_group =
       power_of_two(rows[teams.axis], std::min(gpu_group, device.max_threads) / teams.size);
   teams.run = cells[0] % 4 == 0 && width >= 4 * teams.size ? 4 : 1;
-  teams.batch = 32 / teams.run;
+  teams.batch = power_of_two(4096 / std::ssize(loops.step.nodes) / teams.run, 32 / teams.run);
   return plan::Rows{teams};
 }
 

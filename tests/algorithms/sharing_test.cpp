@@ -30,6 +30,21 @@ TEST_P(Algorithms, SharesShortRowsThatWereWrittenOut) {
   expect("map, map", {{1700, 10}, {floats({1700, 10})}, soft_row});
 }
 
+TEST_P(Algorithms, GivesLongWorkBesideASharedLoopAllThreads) {
+  const auto stir = [](Cell& c, Expr start) {
+    return c.fold(c.index(200), start, [&](Expr, Expr v) { return (v ^ (v >> 3)) * 5; });
+  };
+  const std::vector<Data> data{integers({3, 90})};
+  expect("reduction, map",
+         {{3, 90}, data, [&](Cell& c) {
+            return stir(c, c.a(c.y, c.x) + c.sum(c.n(1), [&](Expr k) { return c.a(c.y, k); }));
+          }});
+  expect("map, reduction", {{3}, data, [&](Cell& c) {
+                              const Expr key = stir(c, c.x.to(Type::i32));
+                              return c.sum(c.n(1), [&](Expr k) { return c.a(c.x, k) ^ key; });
+                            }});
+}
+
 TEST_P(Algorithms, SharesUnderStrictMath) {
   expect("reduction, map, map", {{5, 90}, {floats({5, 90})}, soft_row, Math::strict});
 }
