@@ -15,6 +15,7 @@ namespace cellwise::device::opencl {
 
 struct Driver {
   SharedLibrary library{"libOpenCL.so.1"};
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the member's name.
 #define CELLWISE_OPENCL(name) decltype(&cl##name) name = library["cl" #name]
   CELLWISE_OPENCL(GetPlatformIDs);
   CELLWISE_OPENCL(GetDeviceIDs);

@@ -83,7 +83,8 @@ class Forms {
       if (term == form.terms.end() || term->first != symbol) {
         term = form.terms.insert(term, {symbol, 0});
       }
-      if ((term->second += factor * scale) == 0) form.terms.erase(term);
+      term->second += factor * scale;
+      if (term->second == 0) form.terms.erase(term);
     }
     return form;
   }
@@ -192,18 +193,17 @@ class Finder {
   void close_runs_disturbed_by(const ir::Node& node, Runs& runs) {
     const bool is_access = node.op == Op::load || node.op == Op::store || node.op == Op::atomic;
     if (!is_access && node.op != Op::exit && node.op != Op::barrier && node.regions.empty()) return;
-    std::erase_if(runs, [&](const auto& entry) {
-      const auto& [key, run] = entry;
+    const auto disturbs = [&](const Runs::key_type& key, const Run& run) {
       const ir::MemoryId memory = std::get<ir::MemoryId>(key);
-      if (!is_access) {
-        if (program_[memory].role == ir::Role::input && exits_nothing(node)) return false;
-      } else if (node.memory != memory || (node.op == Op::load && std::get<Op>(key) == Op::load)) {
-        return false;
-      } else if (key == key_of(node) && !run.contains(offset_of(node.operands.back()))) {
-        return false;
-      }
-      pack(run);
-      return true;
+      if (!is_access) return program_[memory].role != ir::Role::input || !exits_nothing(node);
+      const bool both_load = node.op == Op::load && std::get<Op>(key) == Op::load;
+      if (node.memory != memory || both_load) return false;
+      return key != key_of(node) || run.contains(offset_of(node.operands.back()));
+    };
+    std::erase_if(runs, [&](const auto& entry) {
+      const bool ends = disturbs(entry.first, entry.second);
+      if (ends) pack(entry.second);
+      return ends;
     });
   }
 
