@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 
@@ -42,7 +43,10 @@ plan::Capabilities describe(const codegen::cpu::Target& target) {
   device.shared_bytes = 16 << 20;
   device.l1_bytes = setting(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
   device.l2_bytes = setting(_SC_LEVEL2_CACHE_SIZE, 512 << 10);
-  device.last_cache_bytes = setting(_SC_LEVEL3_CACHE_SIZE, device.l2_bytes);
+  // A server reports its whole socket's cache, of which these cores can count on a small part.
+  const std::int64_t likely_share =
+      std::max<std::int64_t>(32 << 20, device.cores * device.l2_bytes);
+  device.last_cache_bytes = std::min(setting(_SC_LEVEL3_CACHE_SIZE, device.l2_bytes), likely_share);
   device.memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   device.max_allocation_bytes = device.memory_bytes;
   return device;

@@ -165,8 +165,6 @@ CpuBlocking cpu_blocking(const ContractionTerms& terms, const plan::Capabilities
   const analysis::ContractionForm& form = terms.form;
   constexpr std::int64_t carried_bytes = 3 << 20;
   constexpr std::int64_t long_row = 256;
-  // A larger last cache is shared by many cores, and is nearly as slow as memory.
-  constexpr std::int64_t near_bytes = 16 << 20;
   const Round round = measure(step, form);
   const ir::Cells& cells = *step.domain;
   CpuBlocking blocking{.left = side_of(terms, true),
@@ -176,7 +174,7 @@ CpuBlocking cpu_blocking(const ContractionTerms& terms, const plan::Capabilities
   // they are used often and come from beyond the caches, or lie across their lines.
   const bool may_skip_packing = !Extremum::of(terms);
   const std::int64_t all_left_bytes = form.depth * terms.rows * bytes_of(step, form.left);
-  const bool is_near = all_left_bytes <= std::min(device.last_cache_bytes / 2, near_bytes);
+  const bool is_near = all_left_bytes <= device.last_cache_bytes / 2;
   const bool is_narrow = terms.columns <= long_row;
   blocking.reads_left_in_place =
       may_skip_packing && blocking.left.is_cheap &&

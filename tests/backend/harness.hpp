@@ -78,7 +78,7 @@ struct Job {
 class Backend : public OnEachDevice {
  protected:
   /// A CPU compiles each size of group differently, and a GPU does not.
-  std::vector<int> group_sizes(std::vector<int> on_cpu) const {
+  std::vector<int> group_sizes(const std::vector<int>& on_cpu) const {
     return device().capabilities().is_cpu() ? on_cpu : std::vector<int>{32};
   }
 
