@@ -45,8 +45,9 @@ class Branch {
   Branch& operator=(const Branch&) = delete;
 
   template <class Run>
-  Branch else_if(const Bool& condition, const Run& run, detail::Here here = {}) && {
-    return Branch(record_body(detail::Action::else_if, {arm_, condition.handle()}, run, here));
+  Branch else_if(const Bool& condition, const Run& run, detail::BranchStatement&& here = {}) && {
+    here.arm = record_body(detail::Action::else_if, {arm_, condition.handle()}, run, here);
+    return Branch(here.arm);
   }
 
   template <class Run>
@@ -60,8 +61,9 @@ class Branch {
 
 /// `cw::if_(x < 0, [&] { ... }).else_if(x < 1, [&] { ... }).else_([&] { ... });`
 template <class Run>
-Branch if_(const Bool& condition, const Run& run, detail::Here here = {}) {
-  return Branch(record_body(detail::Action::if_, {condition.handle()}, run, here));
+Branch if_(const Bool& condition, const Run& run, detail::BranchStatement&& here = {}) {
+  here.arm = record_body(detail::Action::if_, {condition.handle()}, run, here);
+  return Branch(here.arm);
 }
 
 /// Leaves the innermost traced loop.
@@ -77,7 +79,8 @@ inline void continue_if(const Bool& condition, detail::Here here = {}) {
 /// Ends the cell, from any depth of loops and helpers, as if the kernel had returned `result`.
 template <class Result = std::tuple<>>
 void finish_if(const Bool& condition, const Result& result = {}, detail::Here here = {}) {
-  if_(condition, [&] { detail::record_results(result); }, here);
+  const auto give = [&] { detail::record_results(result); };
+  record_body(detail::Action::if_, {condition.handle()}, give, here);
   record(detail::Action::finish_if, Type::boolean, {condition.handle()}, 0, here);
 }
 

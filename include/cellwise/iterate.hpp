@@ -37,7 +37,8 @@ using AnyArrays = std::vector<AnyArray>;
 
 /// `round` gives the next state, followed by the condition if there is one.
 Iterated<AnyArrays> iterate(AnyArrays state, std::int64_t limit,
-                            const std::function<AnyArrays(const AnyArrays&)>& round);
+                            const std::function<AnyArrays(const AnyArrays&)>& round,
+                            Location location);
 
 template <class State>
 AnyArrays erase_state(State state) {
@@ -65,9 +66,11 @@ State typed_state(const AnyArrays& arrays) {
 
 /// Repeats `round` on the device, at most `limit` times. The state is an Array or a tuple of them.
 /// `round` takes those arrays, and gives the next state or `cw::until(next state, done)`. It is
-/// called once, to learn the chain, on stand-ins that can be passed to kernels but not read.
+/// called only to learn the chain, on stand-ins that can be passed to kernels but not read. That
+/// happens twice, and it must make the same calls both times.
 template <class State, class Round>
-[[nodiscard]] Iterated<State> iterate(State state, std::int64_t limit, const Round& round) {
+[[nodiscard]] Iterated<State> iterate(State state, std::int64_t limit, const Round& round,
+                                      detail::Here here = {}) {
   const auto erased_round = [&](const detail::AnyArrays& arrays) {
     auto next = [&](const State& current) {
       if constexpr (detail::Tuple<State>) {
@@ -84,7 +87,8 @@ template <class State, class Round>
       return detail::erase_state<State>(std::move(next));
     }
   };
-  const auto last = detail::iterate(detail::erase_state(std::move(state)), limit, erased_round);
+  const auto last =
+      detail::iterate(detail::erase_state(std::move(state)), limit, erased_round, here);
   return {detail::typed_state<State>(last.state), last.rounds, last.converged};
 }
 

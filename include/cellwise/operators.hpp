@@ -107,9 +107,9 @@ template <class A, class B> requires detail::Updatable<A, B>
 decltype(auto) operator-=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a - b); }
 template <class A, class B> requires detail::Updatable<A, B>
 decltype(auto) operator*=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a * b); }
-template <class A, class B> requires detail::Updatable<A, B>
+template <class A, class B> requires(detail::Updatable<A, B> && !detail::CheckedDivision<std::remove_cvref_t<A>, B>)
 decltype(auto) operator/=(A&& a, const B& b) { return detail::update(std::forward<A>(a), detail::arithmetic(ir::Op::div, a, b)); }
-template <class A, class B> requires detail::Updatable<A, B> && detail::Integers<std::remove_cvref_t<A>, B>
+template <class A, class B> requires(detail::Updatable<A, B> && detail::Integers<std::remove_cvref_t<A>, B> && !detail::CheckedDivision<std::remove_cvref_t<A>, B>)
 decltype(auto) operator%=(A&& a, const B& b) { return detail::update(std::forward<A>(a), detail::arithmetic(ir::Op::rem, a, b)); }
 template <class A, class B> requires detail::Updatable<A, B>
 decltype(auto) operator&=(A&& a, const B& b) { return detail::update(std::forward<A>(a), a & b); }

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "cellwise/detail/record.hpp"
 #include "cellwise/vec.hpp"
@@ -26,6 +27,9 @@ concept Number = HostNumber<T> || TracedNumber<T>;
 
 template <class T>
 concept Integer = std::integral<T> || (TracedNumber<T> && std::integral<typename T::value_type>);
+
+template <class T>
+concept IntegerVariable = TracedNumber<std::remove_cvref_t<T>> && Integer<std::remove_cvref_t<T>>;
 
 /// The right side of an integer division, and the line to name if it is zero.
 template <class T>
@@ -82,6 +86,16 @@ class Value {
     requires std::integral<T>
   friend auto operator%(const A& a, const detail::Divisor<T>& b) {
     return divide(ir::Op::rem, a, b);
+  }
+  template <class A>
+    requires std::integral<T> && detail::IntegerVariable<A>
+  friend decltype(auto) operator/=(A&& a, const detail::Divisor<T>& b) {
+    return std::forward<A>(a) = divide(ir::Op::div, a, b);
+  }
+  template <class A>
+    requires std::integral<T> && detail::IntegerVariable<A>
+  friend decltype(auto) operator%=(A&& a, const detail::Divisor<T>& b) {
+    return std::forward<A>(a) = divide(ir::Op::rem, a, b);
   }
 
   detail::Handle handle() const { return handle_; }

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "api/round_log.hpp"
 #include "cellwise/detail/any_array.hpp"
 #include "library/library.hpp"
 
@@ -53,14 +54,18 @@ runtime::Array& AnyArray::held() {
 const runtime::Array& AnyArray::held() const { return const_cast<AnyArray*>(this)->held(); }
 
 const runtime::Array& AnyArray::get() const {
-  if (held().defined()) return held();
-  throw Error(ErrorCode::bad_argument, "this array holds nothing")
-      .because("it was never assigned to, or it was moved from");
+  if (!held().defined()) {
+    throw Error(ErrorCode::bad_argument, "this array holds nothing")
+        .because("it was never assigned to, or it was moved from");
+  }
+  if (RoundLog* log = RoundLog::current()) log->add(held());
+  return held();
 }
 
 AnyArray AnyArray::copy_of(const HostData& host, Device device) {
-  return runtime::Array::copy_of({const_cast<void*>(host.data), host.type, host.shape},
-                                 device.get());
+  const ir::HostArray elements{const_cast<void*>(host.data), host.type, host.shape};
+  if (RoundLog* log = RoundLog::current()) log->add(elements);
+  return runtime::Array::copy_of(elements, device.get());
 }
 
 AnyArray AnyArray::zeros(Type type, const Shape& shape, Device device) {

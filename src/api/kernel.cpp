@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "api/round_log.hpp"
 #include "cellwise/detail/any_kernel.hpp"
 #include "trace/recording.hpp"
 
@@ -121,6 +122,7 @@ AnyKernel AnyKernel::on(Device device) const {
 void AnyKernel::call(const AnyCall& call, std::span<AnyArray> results) const {
   state_->check_host_values();
   const BoundCall bound(call, device_);
+  if (RoundLog* log = RoundLog::current()) log->add(state_->kernel, bound.get());
   if (results.size() == 1) return state_->kernel(bound.get(), {&results.front().held(), 1});
   std::vector<runtime::Array> arrays = state_->kernel(bound.get());
   std::ranges::move(arrays, results.begin());

@@ -1,5 +1,6 @@
 #include "cellwise/library.hpp"
 
+#include "api/round_log.hpp"
 #include "cellwise/gemm.hpp"
 #include "library/gemm.hpp"
 #include "library/library.hpp"
@@ -77,6 +78,9 @@ AnyArray compact(const AnyArray& array, const AnyArray& keep) {
 AnyArray gemm(bool transpose_a, bool transpose_b, std::int64_t m, std::int64_t n, std::int64_t k,
               double alpha, const AnyArray& a, std::int64_t lda, const AnyArray& b,
               std::int64_t ldb, double beta, const AnyArray& c, std::int64_t ldc, Device device) {
+  if (RoundLog* log = RoundLog::current()) {
+    for (const double factor : {alpha, beta}) log->add(Scalar::of(factor).bits);
+  }
   return library::gemm({transpose_a, transpose_b, m, n, k, alpha, lda, ldb, beta, ldc}, a.get(),
                        b.get(), c.get(), device.get());
 }

@@ -275,7 +275,7 @@ class Machine {
     if (node.op == Op::check) {
       const auto code = static_cast<ErrorCode>(node.immediate);
       const char* what = code == ErrorCode::division_by_zero ? "integer division by zero"
-                                                             : "a value was not valid";
+                                                             : "the step of a range is 0";
       throw Error(code, fmt::format("{} in {}", what, cell_name()), node.location);
     }
     const Memory& memory = function_[node.memory];

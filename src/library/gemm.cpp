@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <new>
 
 #include "library/source.hpp"
 
@@ -124,7 +125,12 @@ void gemm(const Gemm& job, Type type, const void* a, const void* b, void* c, Dev
   }
 
   const std::int64_t row_bytes = job.n * byte_size(type);
-  const auto dense = std::make_unique_for_overwrite<std::byte[]>(job.m * row_bytes);
+  const std::unique_ptr<std::byte[]> dense(new (std::nothrow) std::byte[job.m * row_bytes]);
+  if (!dense) {
+    throw Error(
+        ErrorCode::out_of_memory,
+        fmt::format("the host has no room for gemm's result of {} bytes", job.m * row_bytes));
+  }
   void* const destination = dense.get();
   product.kernel().run_into(product.call(device), {&destination, 1});
   for (std::int64_t row = 0; row < job.m; ++row) {

@@ -43,7 +43,8 @@ Iterated run_rounds(const RecordedRound& round, std::vector<Array> state,
     ++iterated.rounds;
     if (!next.done) continue;
     iterated.state.push_back(*next.done);
-    settle(iterated.state);
+    // An error in the state is thrown when that array is read, unless the condition needs it.
+    evaluate(iterated.state, Demand::wait);
     iterated.state.pop_back();
     iterated.converged = holds(*next.done);
   }

@@ -30,6 +30,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::int64_t bytes;
   /// Not 0 for what exists only in the round of a loop: which loop, inner ones being greater.
   const std::uint64_t loop = 0;
+  /// Advanced by whoever must tell the storages made from then on from those made before.
+  static inline std::atomic<std::uint64_t> current_epoch = 0;
+  const std::uint64_t epoch = current_epoch.load(std::memory_order_relaxed);
 
   State state() const { return state_; }
   /// Where calls that read it run, or null if they may run anywhere.

@@ -187,7 +187,7 @@ class Lowering {
     const Expr value = builder_.apply(op, operands);
     if ((op != Op::div && op != Op::rem) || !is_integer(instruction.type)) return value;
 
-    // `/=` cannot learn its line, and that of an earlier statement would mislead.
+    // A division of vectors cannot learn its line, and that of an earlier statement would mislead.
     const Location statement = std::exchange(builder_.location, instruction.location);
     const Expr checked =
         builder_.check(unequal(operands[1], 0), value, ErrorCode::division_by_zero);

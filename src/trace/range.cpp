@@ -35,7 +35,7 @@ Expr count_rounds(Expr begin, Expr end, Expr step) {
   // For coordinates and sizes, ranges decide this, and only the usual form is left.
   const Expr is_usual = is_moderate(begin) & is_moderate(end) & is_moderate(step);
   const Expr count = builder.select(is_usual, usual, count_unsigned(begin, end, step));
-  return builder.check(unequal(step, 0), count, ErrorCode::division_by_zero);
+  return builder.check(unequal(step, 0), count, ErrorCode::bad_argument);
 }
 
 }  // namespace cellwise::trace

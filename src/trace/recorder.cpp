@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "trace/recording.hpp"
@@ -20,6 +22,10 @@ constexpr std::size_t max_instructions = 1 << 20;
 constexpr std::size_t max_depth = 200;
 /// Up to this many bodies are each left out on a run of their own; more share the runs.
 constexpr int max_skipping_runs = 32;
+/// A host counter may show only after some rounds, as in `count++ / 8`. So loops are repeated up to
+/// this often, as far as the instructions allow.
+constexpr std::int64_t max_repeats = 256;
+constexpr std::int64_t max_repeated_instructions = 1 << 14;
 
 bool is_loop(Action action) { return action == Action::range || action == Action::forever; }
 bool has_body(Action action) { return action >= Action::if_ && action <= Action::forever; }
@@ -39,7 +45,7 @@ class Diversion {
 
 /// How a checking run differs from the first.
 struct Variation {
-  bool repeats_loops = false;
+  std::int64_t repeats = 0;         ///< How many more rounds each loop runs.
   std::vector<Position> skipped{};  ///< Statements whose bodies do not run, in order.
 };
 
@@ -111,8 +117,9 @@ class Recorder {
     if (written_ != nullptr) (*written_)[body.statement].end = next_;
     if (next_ != statement.end) refuse_difference();
     // Loops within a repeated round run once, or nesting would cost exponential time.
-    if (variation_.repeats_loops && is_loop(statement.action) && !body.is_repeat) {
-      body = {new_scope(), body.statement, true};
+    const bool may_repeat = is_loop(statement.action) && !open_[depth_ - 1].is_repeat;
+    if (may_repeat && body.repeats < std::min(variation_.repeats, useful_repeats(statement))) {
+      body = {new_scope(), body.statement, true, body.repeats + 1};
       next_ = body.statement + 1;
       suspect_ = &statement;
       return true;
@@ -126,12 +133,37 @@ class Recorder {
     if (current_ != nullptr && !current_->abandoned_) current_->abandoned_ = statement;
   }
 
+  static void end_branch(Handle arm) noexcept {
+    if (current_ == nullptr || current_->written_ == nullptr || !current_->is_open(arm.scope))
+      return;
+    (*current_->written_)[arm.position].is_last_arm = true;
+  }
+
  private:
   struct Open {
     std::uint32_t scope;
     Position statement;
     bool is_repeat;
+    std::int64_t repeats = 0;
   };
+
+  std::optional<std::int64_t> host_integer(Position position) const {
+    const Instruction& value = recording_[position];
+    if (value.is_assigned || !is_integer(value.type)) return {};
+    if (value.action == Action::copy) return host_integer(value.operands[0]);
+    return value.action == Action::constant ? std::optional(value.immediate) : std::nullopt;
+  }
+
+  /// Host code may count on the number of rounds, if that is a host value.
+  std::int64_t useful_repeats(const Instruction& loop) const {
+    if (loop.action != Action::range) return max_repeats;
+    const auto begin = host_integer(loop.operands[0]), end = host_integer(loop.operands[1]),
+               step = host_integer(loop.operands[2]);
+    if (!begin || !end || step.value_or(0) == 0) return max_repeats;
+    const double rounds = std::ceil((static_cast<double>(*end) - static_cast<double>(*begin)) /
+                                    static_cast<double>(*step));
+    return static_cast<std::int64_t>(std::clamp<double>(rounds - 1, 1, max_repeats));
+  }
 
   static std::uint32_t new_scope() {
     static std::atomic<std::uint32_t> count = 0;
@@ -173,7 +205,9 @@ class Recorder {
     }
     if (action == Action::assign) recording[instruction.operands[0]].is_assigned = true;
     if (action == Action::else_if || action == Action::else_) {
-      recording[instruction.operands[0]].next_arm = next_;
+      Instruction& before = recording[instruction.operands[0]];
+      if (before.is_last_arm) refuse_late_arm(location);
+      before.next_arm = next_;
     }
     recording.push_back(instruction);
   }
@@ -183,6 +217,13 @@ class Recorder {
                 location)
         .because("cw::Float and its kind stand for what each cell computes")
         .fix("use plain numbers on the host, and pass them to a cw::Kernel as arguments");
+  }
+
+  [[noreturn]] static void refuse_late_arm(Location location) {
+    throw Error(ErrorCode::escaped_value, "this `else` is not in the statement of its cw::if_",
+                location)
+        .because("what is recorded between the two would become part of the `else`")
+        .fix("write cw::if_(...).else_(...) as one statement, or use cw::if_(!condition, ...)");
   }
 
   void refuse_if_abandoned() const {
@@ -244,22 +285,43 @@ class Recorder {
   std::optional<Position> abandoned_;
 };
 
+std::vector<Variation> variations_of(const Recording& recording) {
+  std::vector<Variation> alone, by_depth;
+  std::vector<Position> ends;
+  std::int64_t looped = 0;
+  int bodies = 0;
+  for (Position position = 0; position < recording.size(); ++position) {
+    const Instruction& statement = recording[position];
+    if (!has_body(statement.action)) continue;
+    if (is_loop(statement.action)) looped += statement.end - position;
+    if (bodies < max_skipping_runs) alone.emplace_back();
+    alone[bodies++ % max_skipping_runs].skipped.push_back(position);
+
+    // Bodies that each set the same flag hide one another, unless all are left out.
+    while (!ends.empty() && ends.back() <= position) ends.pop_back();
+    if (by_depth.size() == ends.size()) by_depth.emplace_back();
+    by_depth[ends.size()].skipped.push_back(position);
+    ends.push_back(statement.end);
+  }
+
+  std::vector<Variation> variations;
+  if (looped > 0) {
+    variations.push_back(
+        {.repeats = std::max<std::int64_t>(max_repeated_instructions / looped, 1)});
+  }
+  variations.insert(variations.end(), alone.begin(), alone.end());
+  std::ranges::copy_if(by_depth, std::back_inserter(variations),
+                       [](const Variation& variation) { return variation.skipped.size() > 1; });
+  return variations;
+}
+
 }  // namespace
 
 Recording record(const Trace& trace, Location location) {
   Recording recording;
   Recorder(recording, location).run(trace);
   check_unchanged(recording, trace, location);
-
-  std::vector<Variation> variations;
-  int bodies = 0;
-  for (Position position = 0; position < recording.size(); ++position) {
-    if (!has_body(recording[position].action)) continue;
-    if (bodies < max_skipping_runs) variations.emplace_back();
-    variations[bodies++ % max_skipping_runs].skipped.push_back(position);
-  }
-  if (bodies > 0) Recorder(recording, {.repeats_loops = true}, location).run(trace);
-  for (Variation& variation : variations) {
+  for (Variation& variation : variations_of(recording)) {
     Recorder(recording, std::move(variation), location).run(trace);
   }
   return recording;
@@ -301,6 +363,8 @@ void Body::close() {
 void Body::abandon() const noexcept {
   if (fingerprint == nullptr) Recorder::abandon(statement_.position);
 }
+
+void BranchStatement::end() const noexcept { Recorder::end_branch(arm); }
 
 void refuse_axis(int axis, int rank, Location location) {
   throw Error(ErrorCode::bad_argument,

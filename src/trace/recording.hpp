@@ -28,8 +28,9 @@ struct Instruction {
   Location location;
 
   // Learnt from later instructions.
-  Position end = 0;       ///< Where its body ends.
-  Position next_arm = 0;  ///< The `else_if` or `else_` that follows, if any.
+  Position end = 0;          ///< Where its body ends.
+  Position next_arm = 0;     ///< The `else_if` or `else_` that follows, if any.
+  bool is_last_arm = false;  ///< Its C++ statement has ended.
   bool is_used = false;
   bool is_assigned = false;
 };

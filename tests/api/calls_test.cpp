@@ -245,6 +245,21 @@ TEST_P(Calls, BadInputIsRefusedAndHarmsNothing) {
   EXPECT_EQ(a.to_vector(), six);
 }
 
+TEST_P(Calls, AnErrorInALoopsStateSparesTheRestOfIt) {
+  const cw::Kernel step = [](Cell, In<int> a) { return a(0) + 1; };
+  const cw::Kernel look_up = [](Cell, In<int> table, In<int> place) { return table(place(0)); };
+  const cw::Kernel is_nine = [](Cell, In<int> a) { return a(0) == 9; };
+  const Array<int> zero{0}, table{5, 6, 7};
+  const auto round = [&](const Array<int>& place, const Array<int>& found) {
+    const auto next = step({1}, place);
+    return cw::until(std::tuple{next, look_up({1}, table, found)}, is_nine({1}, next));
+  };
+  const auto result = cw::iterate(std::tuple{zero, zero}, 20, round);
+  EXPECT_EQ(result.rounds, 9);
+  EXPECT_EQ(std::get<0>(result.state).item(), 9);
+  EXPECT_ERROR(std::get<1>(result.state).wait(), "out-of-bounds");
+}
+
 INSTANTIATE_TEST_SUITE_P(, Calls, cw::testing::each_device(), cw::testing::device_label);
 
 TEST(Devices, AreListedAndFoundByName) {

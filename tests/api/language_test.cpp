@@ -158,7 +158,7 @@ TEST_P(Language, RangesStepEitherWay) {
                 return hash;
               }));
   }
-  EXPECT_ERROR(kernel({9, 9}, 0).wait(), "division-by-zero");
+  EXPECT_ERROR(kernel({9, 9}, 0).wait(), "the step of a range is 0 in cell");
 }
 
 TEST_P(Language, RangesReachTheEndsOfTheirType) {

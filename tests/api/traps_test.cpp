@@ -145,6 +145,85 @@ TEST(Traps, AHostVariableCannotTellThatABranchRan) {
   EXPECT_THAT(error, HasSubstr(at_line(__LINE__ - 5, "host-side-effect")));
 }
 
+TEST(Traps, BodiesThatSetTheSameHostFlagDoNotHideEachOther) {
+  EXPECT_THAT(refusal([](Cell, Int n) {
+                Int count = 0;
+                for (auto k : cw::range(n)) {
+                  bool found = false;
+                  for (int i = 0; i < 3; ++i) cw::if_(k == i, [&] { found = true; });
+                  count += found;
+                }
+                return count;
+              }),
+              HasSubstr("changed in this traced branch"));
+}
+
+TEST(Traps, AHostCounterThatShowsLateIsNoticed) {
+  EXPECT_THAT(refusal([](Cell, Int n) {
+                int count = 0;
+                for (auto k : cw::range(n)) n += k * (count++ / 100);
+                return n;
+              }),
+              HasSubstr("changed in this traced loop"));
+  // No round of this loop sees a change.
+  EXPECT_EQ(refusal([](Cell, Int n) {
+              int count = 0;
+              for (auto k : cw::range(1, 8, 2)) n += k * (count++ / 4);
+              return n;
+            }),
+            "no error");
+}
+
+TEST(Traps, AnElseMustBeInTheStatementOfItsIf) {
+  const std::string error = refusal([](Cell, Int n) {
+    auto branch = cw::if_(n < 0, [&] { n = 0; });
+    n += 1;
+    std::move(branch).else_([&] { n *= 2; });
+    return n;
+  });
+  EXPECT_THAT(error, HasSubstr(at_line(__LINE__ - 3, "escaped-value")));
+}
+
+TEST(Traps, TheRoundOfALoopCannotChangeHostValues) {
+  using Numbers = cw::Array<int>;
+  const cw::Kernel add = [](Cell, cw::In<int> a, cw::In<int> b, Int c) { return a(0) + b(0) + c; };
+  const Numbers zero{0}, data{1, 2, 3};
+  const auto refused = [&](const std::function<Numbers(const Numbers&, int)>& round) {
+    int time = 0;
+    return error_of([&] { (void)cw::iterate(zero, 3, [&](auto& x) { return round(x, time++); }); });
+  };
+  const auto changes = HasSubstr(at_line(__LINE__ - 2, "host-side-effect"));
+  EXPECT_THAT(refused([&](auto& x, int t) { return add({1}, x, zero, t); }), changes);
+  EXPECT_THAT(refused([&](auto& x, int t) { return add({1}, x, Numbers{t}, 0); }), changes);
+  EXPECT_THAT(refused([&](auto& x, int t) { return add({1}, x, data.slice(0, t, t + 1), 0); }),
+              changes);
+  const std::vector batches{Numbers{1}, Numbers{2}};
+  EXPECT_THAT(refused([&](auto& x, int t) { return add({1}, x, cw::max(batches.at(t)), 0); }),
+              changes);
+  EXPECT_EQ(refused([&](auto& x, int) { return add({1}, x, Numbers{1}, 0); }), "no error");
+
+  // How an inner loop ended is not known until the outer one runs.
+  const auto inner = [&](const Numbers& x) {
+    return cw::iterate(x, 5, [&](auto& y) { return cw::until(add({1}, y, zero, 1), y); });
+  };
+  EXPECT_THAT(refused([&](auto& x, int) { return add({1}, x, zero, inner(x).converged); }),
+              changes);
+  EXPECT_EQ(refused([&](auto& x, int) { return inner(x).state; }), "no error");
+}
+
+TEST(Traps, ACompoundDivisionByZeroNamesItsLine) {
+  const cw::Kernel kernel = [](Cell, Int n, cw::Index divisor) {
+    cw::Local<int, 1> kept;
+    kept[0] = n;
+    kept[0] /= divisor;
+    n %= kept[0];
+    return n;
+  };
+  EXPECT_ERROR(kernel({1}, 7, 0).wait(), at_line(__LINE__ - 4, "division-by-zero"));
+  EXPECT_ERROR(kernel({1}, 7, 8).wait(), at_line(__LINE__ - 4, "division-by-zero"));
+  EXPECT_EQ(kernel({1}, 7, 2).item(), 1);
+}
+
 TEST(Traps, HostPointersCannotBeSwappedInALoop) {
   EXPECT_THAT(refusal([](Cell, Int n) {
                 Int a = 1, b = 2;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 #include "support/api.hpp"
@@ -12,6 +13,10 @@ using testing::ElementsAre;
 using testing::IsNan;
 
 using Library = cw::testing::WithEachDevice;
+
+// These tests spend their time compiling. PoCL would compile each program again for its group size,
+// which the tests of the schedules cover.
+[[maybe_unused]] const int pocl_setting = setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 
 constexpr std::array sizes{1, 37, 200'003};
 

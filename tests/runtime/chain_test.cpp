@@ -281,7 +281,9 @@ TEST_P(Loops, NameTheKernelThatFailedInALaterRound) {
     });
   };
   EXPECT_THAT(read(count_up(12).state[1]), Each(1));
-  EXPECT_THAT(error_of([&] { count_up(13); }), AllOf(HasSubstr("tally"), HasSubstr("12")));
+  const Iterated failed = count_up(13);
+  EXPECT_THAT(read(failed.state[0]), Each(13));
+  EXPECT_THAT(error_of([&] { read(failed.state[1]); }), AllOf(HasSubstr("tally"), HasSubstr("12")));
 }
 
 TEST_P(Loops, RefuseARoundThatIsWrong) {

@@ -117,6 +117,22 @@ class Body {
   bool is_open_;
 };
 
+/// As a defaulted parameter, lives until the end of the C++ statement that holds an arm of a
+/// branch. No other arm may follow after that.
+struct BranchStatement : Here {
+  BranchStatement(std::source_location source = std::source_location::current()) : Here(source) {}
+  BranchStatement(const BranchStatement&) = delete;
+  BranchStatement& operator=(const BranchStatement&) = delete;
+  ~BranchStatement() {
+    if (fingerprint == nullptr) end();
+  }
+
+  Handle arm;
+
+ private:
+  void end() const noexcept;
+};
+
 [[noreturn]] void refuse_axis(int axis, int rank, Location location = {});
 
 /// For a static_assert that should fire only if its template is used.
