@@ -53,11 +53,11 @@ BlockPlan::BlockPlan(const Definition& definition, const Variant& whole,
   // A best-first search over halvings, for the least traffic that fits.
   std::multimap<double, Extents> waiting{{0, cutter_.extents()}};
   std::set<Extents> seen;
-  Needs least = needs_of(sample(cutter_.extents()));
+  std::optional<Needs> least;
   while (!waiting.empty() && seen.size() < most_sizes) {
     const Extents size = waiting.extract(waiting.begin()).mapped();
     if (try_size(size)) return;
-    if (total(needs_) < total(least)) least = needs_;
+    if (!least || total(needs_) < total(*least)) least = needs_;
     const double before = bytes_of(needs_of(sample(size)));
     // Of equal choices the slowest axis comes first, as it leaves the longest rows to copy.
     for (const int axis : {2, 1, 3, 0}) {
@@ -72,17 +72,24 @@ BlockPlan::BlockPlan(const Definition& definition, const Variant& whole,
       waiting.emplace(traffic(half, needs) * std::sqrt(std::max(excess, 1.0)), half);
     }
   }
-  refuse(least);
+  refuse(*least);
 }
 
 void BlockPlan::refuse(const Needs& least) const {
   const auto largest = std::ranges::max_element(least.arguments);
-  const std::int64_t needed = total(least);
+  // If the whole is within the budget, one block must have been past the largest allocation.
+  const bool is_over_budget = total(least) > budget_of(device_);
+  const std::int64_t needed = is_over_budget
+                                  ? total(least) + capacity(device_) - budget_of(device_)
+                                  : std::max({least.results, least.scratch,
+                                              largest == least.arguments.end() ? 0 : *largest});
+  const std::int64_t available =
+      is_over_budget ? capacity(device_) : device_.capabilities().max_allocation_bytes;
   throw Error(ErrorCode::out_of_memory,
               fmt::format("out of memory on {}: {} needs {} bytes ({}), and {} bytes ({}) are "
                           "available",
                           device_.name(), definition_.title(), needed, bytes_text(needed),
-                          capacity(device_), bytes_text(capacity(device_))))
+                          available, bytes_text(available)))
       .because(largest == least.arguments.end() || *largest < least.results
                    ? "it cannot be cut into pieces that are small enough"
                    : fmt::format("even a small block of its cells may reach {} of {}",

@@ -2,9 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <cellwise/cellwise.hpp>
 #include <cstdlib>
-#include <cstring>
 #include <random>
 
 #include "runtime/devices.hpp"
@@ -53,9 +53,10 @@ inline Grid noise_grid(std::int64_t rows, std::int64_t cols, unsigned seed = 0) 
 
 template <class T>
 ::testing::AssertionResult same_bits(const std::vector<T>& left, const std::vector<T>& right) {
+  using Bytes = std::array<std::byte, sizeof(T)>;
   if (left.size() != right.size()) return ::testing::AssertionFailure() << "the sizes differ";
   for (std::size_t i = 0; i < left.size(); ++i) {
-    if (std::memcmp(&left[i], &right[i], sizeof(T)) == 0) continue;
+    if (std::bit_cast<Bytes>(left[i]) == std::bit_cast<Bytes>(right[i])) continue;
     return ::testing::AssertionFailure()
            << "element " << i << ": " << ::testing::PrintToString(left[i]) << " and "
            << ::testing::PrintToString(right[i]);
