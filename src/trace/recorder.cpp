@@ -245,9 +245,8 @@ class Recorder {
           .because("it outlived the run of the function that made it, as a static variable does")
           .fix("compute the value in this kernel, or pass it as an argument");
     }
-    Position owner = value.position;
-    while (owner > 0 && recording_[--owner].end <= value.position) {
-    }
+    Position owner = std::max<Position>(value.position, 1) - 1;
+    while (owner > 0 && recording_[owner].end <= value.position) --owner;
     throw Error(ErrorCode::escaped_value,
                 "a traced value made in this loop or branch is used after its round has ended",
                 recording_[owner].location)
