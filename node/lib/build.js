@@ -79,7 +79,9 @@ class Build {
   constructor(kernel) {
     const real = realOf(kernel.precision);
     const { parameters, required } = parseFunction(kernel.source);
-    this.program = encodeProgram(programOf(kernel));
+    /** @type {Record<string, ArrayLike<number>>} */
+    const tables = {};
+    this.program = encodeProgram(programOf(kernel), tables);
     this.required = required;
     this.names = parameters;
     this.mapKeys = kernel.subKernels?.map(({ property }) => property);
@@ -90,7 +92,7 @@ class Build {
     this.outputType = kernel.outputType ? elementNamed(kernel.outputType) : undefined;
     if (kernel.graphical) this.outputType = kernel.pipeline ? FLOAT32 : elementNamed('Uint8Array');
     this.settings = {
-      constants: this.#freezeConstants(kernel, real),
+      constants: [...this.#freezeConstants(kernel, real), ...this.#freezeTables(tables, real)],
       precision: kernel.precision,
       math: kernel.math,
       boundary: kernel.boundary ?? undefined,
@@ -114,6 +116,15 @@ class Build {
       };
       const parameter = declare(`constant ${name}`, declared, real);
       return { name, ...freeze(value, parameter, this.constantArrays) };
+    });
+  }
+
+  /** @param {Record<string, ArrayLike<number>>} tables @param {import('./elements').Element} real */
+  #freezeTables(tables, real) {
+    return Object.entries(tables).map(([name, table]) => {
+      const parameter = declare(name, undefined, real);
+      const captured = capture(table, parameter, this.device);
+      return { name, ...freeze(captured, parameter, this.constantArrays) };
     });
   }
 

@@ -182,6 +182,12 @@ function pack(value, parameter, layouts, depth = 0) {
   );
 }
 
+/** The elements of captured arrays such as `[width, height]`. @type {WeakMap<Texture, number[]>} */
+const sizeLists = new WeakMap();
+
+/** @param {any} value */
+const isSize = (value) => Number.isInteger(value) && value > 0 && value <= 2 ** 24;
+
 /**
  * The value as it is now, with a texture in the place of each array. A texture stands for itself.
  * @param {any} value
@@ -195,7 +201,9 @@ function capture(value, parameter, device, depth = 0) {
     const serial = frame.begin(device);
     try {
       const layout = packHostArray(value, parameter);
-      return new Texture(new Handle(addon.capture(frame.finish(serial, 0, []))), layout);
+      const texture = new Texture(new Handle(addon.capture(frame.finish(serial, 0, []))), layout);
+      if (value.length <= 4 && [...value].every(isSize)) sizeLists.set(texture, [...value]);
+      return texture;
     } finally {
       frame.end();
     }
@@ -228,7 +236,9 @@ function freeze(value, parameter, textures) {
   if (typeof value === 'boolean') return { kind: 'boolean', value };
   if (value instanceof Texture) {
     textures.push(value);
-    return kindOfArray(value.layout, parameter);
+    const kind = kindOfArray(value.layout, parameter);
+    const items = sizeLists.get(value)?.map((size) => freeze(size, parameter, textures));
+    return items && kind.kind === 'array' && !kind.width ? { ...kind, items } : kind;
   }
   if (!isRecord(value)) return { kind: 'unusable', what: describe(value) };
   const fields = Object.entries(value).map(([name, field]) => ({

@@ -70,6 +70,8 @@ class Arrays {
   void note_overrun(Expr index, Expr length);
 
   Value view_of(Site site, Source source, Category category);
+  /// An element of a constant such as `[width, height]`.
+  std::optional<double> known_element(const Compound& view) const;
   ir::Exprs indices(const Source& source, const Compound& view) const;
   Expr size(const Source& source, int axis) const;
   /// Runs `action` on whichever array the view refers to, and gives what it gives.

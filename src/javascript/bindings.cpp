@@ -86,6 +86,8 @@ Value Translator::variable(const Node& identifier) {
     if (unusable && !unusable->is_undefined) facts_.require_usable(value);
     return value;
   }
+  // No user can write this name. It leads to the tables that were lifted out of the text.
+  if (identifier.text == "this.constants") return constants_;
   if (const auto value = global(identifier.text, numbers_)) return *value;
   refuse(
       fmt::format("`{}` is not defined: a kernel cannot see the code around it", identifier.text),

@@ -219,8 +219,15 @@ Value Translator::array_method(std::string_view name, std::size_t slot, const No
     });
     return argument(1);
   }
+  // The rest are written in JavaScript, and come with the program.
+  const auto written = globals_->names.find(fmt::format("Array.{}", name));
+  const Value method = written == globals_->names.end() ? Value() : flow_[written->second.slot];
+  const auto* closure = std::get_if<Closure>(&method);
+  if (closure && closure->function->list.size() == count + 1) {
+    return call(method, pop_to(slot), node);
+  }
   refuse(fmt::format("a kernel cannot call `{}` on an array in this way", name),
-         "arrays have fill(value), push, map(f), concat, slice, forEach(f) and reduce(f, initial)");
+         "write a loop, or use a method as the manual's page on JavaScript kernels lists it");
 }
 
 }  // namespace cellwise::javascript

@@ -32,7 +32,14 @@ Value Translator::call(const Node& node) {
       return result;
     }
     if (compound_of(present(flow_[height]))) return call_method(node, *callee);
+    if (name.text == "call" || name.text == "apply") {
+      return call_indirectly(node, name.text == "apply");
+    }
     flow_.push(member(flow_.pop(), Text{name.text}, *callee));
+  }
+  if (node.list.size() == 1 && node.list[0]->is(Syntax::spread)) {
+    const Value array = expression((*node.list[0])[0]);
+    return call_spread(Nothing::undefined, flow_.pop(), array, node);
   }
   push_all(node.list);
   std::vector<Value> arguments = pop_to(height + 1);
@@ -44,14 +51,47 @@ Value Translator::call_method(const Node& node, const Node& callee) {
   Value method = member(Value(flow_[object]), Text{callee[1].text}, callee);
   push_all(node.list);
   std::vector<Value> arguments = pop_to(object + 1);
+  return call_on(flow_.pop(), std::move(method), std::move(arguments), node);
+}
+
+Value Translator::call_indirectly(const Node& node, bool spreads) {
+  const std::size_t function = flow_.height() - 1;
+  push_all(node.list);
+  if (flow_.height() == function + 1) flow_.push(Nothing::undefined);
+  std::vector<Value> arguments = pop_to(function + 2);
   const Value self = flow_.pop();
-  auto* closure = std::get_if<Closure>(&method);
-  if (!closure || closure->function->arrow) return call(method, std::move(arguments), node);
+  if (spreads && !arguments.empty()) return call_spread(self, flow_.pop(), arguments[0], node);
+  return call_on(self, flow_.pop(), std::move(arguments), node);
+}
+
+Value Translator::call_spread(const Value& self, const Value& callee, const Value& array,
+                              const Node& node) {
+  const Value& items = require_array(array);
+  const bool is_extreme =
+      callee == Value(Builtin{"Math", "min"}) || callee == Value(Builtin{"Math", "max"});
+  if (!is_extreme || !compound_of(items, Form::view)) {
+    return call_on(self, callee, arrays_.items(items, site(node, 3)), node);
+  }
+  const std::size_t best = flow_.push(call(callee, {}, node));
+  for_each(node, flow_.push(items), [&](const Value& item, Number, Target) {
+    Value better = call(callee, {flow_[best], item}, node);
+    flow_[best] = std::move(better);
+  });
+  flow_.trim(best + 1);
+  return flow_.pop();
+}
+
+Value Translator::call_on(const Value& self, Value callee, std::vector<Value> arguments,
+                          const Node& node) {
+  auto* closure = std::get_if<Closure>(&callee);
+  if (!closure || closure->function->arrow || std::holds_alternative<Nothing>(self)) {
+    return call(callee, std::move(arguments), node);
+  }
   Value result;
   in_scope(closure->scope, [&] {
     declare("this", self);
     closure->scope = scope_;
-    result = call(method, std::move(arguments), node);
+    result = call(callee, std::move(arguments), node);
   });
   return result;
 }
@@ -77,13 +117,22 @@ Value Translator::inline_function(const Closure& closure, std::vector<Value> arg
     expression(function);
     refuse("expected a function");
   }
-  if (std::ranges::count(frames_, &function, &Frame::function) > 0) {
+  // A function may be entered again through its callback, as when one `some` holds another.
+  std::vector<const Node*> callbacks;
+  for (const Value& argument : arguments) {
+    if (const auto* callback = std::get_if<Closure>(&argument)) {
+      callbacks.push_back(callback->function);
+    }
+  }
+  if (std::ranges::any_of(frames_, [&](const Frame& frame) {
+        return frame.function == &function && frame.callbacks == callbacks;
+      })) {
     refuse("recursion is not supported: this function calls itself, directly or through others",
            "write it as a loop");
   }
   const std::size_t result = flow_.push(Nothing::zero);
   flow_.enclose([&](Target end) {
-    frames_.push_back({&function, site, result, end});
+    frames_.push_back({&function, site, result, end, callbacks});
     in_scope(closure.scope, [&] {
       const std::size_t first = flow_.height();
       for (Value& argument : arguments) flow_.push(std::move(argument));

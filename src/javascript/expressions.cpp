@@ -51,6 +51,9 @@ Value Translator::expression(const Node& node) {
 
 Value Translator::reference(const Node& node) {
   const Visit visit(*this, node);
+  if (const auto& tested = frames_.back().tested; tested.contains(&node)) {
+    return present(flow_[tested.at(&node)]);
+  }
   switch (node.kind) {
     case Syntax::number: return numbers_.constant(node.number);
     case Syntax::boolean: return numbers_.boolean(node.number != 0);
@@ -77,6 +80,7 @@ Value Translator::reference(const Node& node) {
           condition(node[0]), [&] { return expression(node[1]); },
           [&] { return expression(node[2]); });
     case Syntax::member: return member(node);
+    case Syntax::chain: return optional_chain(node);
     case Syntax::call: return call(node);
     case Syntax::new_: return construct(node);
     case Syntax::sequence: {
@@ -144,13 +148,22 @@ Expr Translator::is_missing(const Value& value, bool undefined, bool null) {
   return builder_.boolean(value == Value(Nothing::null) ? null : undefined && is_nullish(value));
 }
 
+Expr Translator::is_absent(const Value& value, bool undefined, bool null) {
+  const Expr missing = is_missing(value, undefined, null);
+  const Compound* row = compound_of(present(value), Form::view);
+  if (!undefined || !row || row->is_local || arrays_.is_flat(*row)) return missing;
+  return missing | !(is_missing(value, true, true) | arrays_.exists(*row));
+}
+
 Expr Translator::equals(const Value& left, const Value& right, bool strict) {
+  const bool tests_presence = is_nullish(left) || is_nullish(right);
   const auto both_are = [&](bool undefined, bool null) {
+    if (tests_presence) return is_absent(left, undefined, null) & is_absent(right, undefined, null);
     return is_missing(left, undefined, null) & is_missing(right, undefined, null);
   };
   const Expr both_missing =
       strict ? both_are(true, false) | both_are(false, true) : both_are(true, true);
-  if (is_nullish(left) || is_nullish(right)) return both_missing;
+  if (tests_presence) return both_missing;
 
   const Value& a = present(left);
   const Value& b = present(right);
@@ -179,8 +192,8 @@ Expr Translator::equals(const Value& left, const Value& right, bool strict) {
 }
 
 Expr Translator::has_type(const Value& value, std::string_view type) {
-  const Expr is_present = !is_missing(value, true, true);
-  return is_missing(value, type == "undefined", type == "object") |
+  const Expr is_present = !is_absent(value, true, true);
+  return is_absent(value, type == "undefined", type == "object") |
          (is_present & (type_name(present(value)) == type));
 }
 
@@ -224,7 +237,7 @@ Value Translator::logical(std::string_view name, const Value& left,
     const bool is_row = compound_of(left, Form::view);  // It is false only past the edge.
     return flow_.choose(truth(left), right, [&] { return is_row ? no_value(numbers_) : left; });
   }
-  const Expr keeps = name == "||" ? truth(left) : !is_missing(left, true, true);
+  const Expr keeps = name == "||" ? truth(left) : !is_absent(left, true, true);
   return flow_.choose(keeps, [&] { return present(left); }, right);
 }
 

@@ -113,6 +113,8 @@ Value unify_compounds(const Value& left, const Value& right) {
 
 Value unify(const Value& left, const Value& right) {
   if (left == right) return left;
+  // An outline leaves out the methods of an object, as it does the numbers that stay the same.
+  if (std::holds_alternative<Closure>(left) && right == Value(Number{})) return left;
   for (const Value* side : {&left, &right}) {
     const Unusable* unusable = unusable_of(*side);
     if (unusable) return unusable->is_undefined ? make({unusable->problem, unusable->fix}) : *side;
@@ -145,8 +147,14 @@ Value hide_out_of_scope(const Value& value, const ir::Builder& builder) {
 }
 
 Value outline(const Value& shape) {
-  return map_numbers(without_closures(shape),
-                     [](const Number& number) { return is_hole(number) ? number : Number{}; });
+  if (std::holds_alternative<Closure>(shape)) return Number{};
+  if (const auto* number = std::get_if<Number>(&shape)) {
+    return is_hole(*number) ? *number : Number{};
+  }
+  if (!compound_of(shape)) return shape;
+  Compound outlined = *compound_of(map_parts(shape, outline));
+  if (!is_hole(outlined.tag)) outlined.tag = {};
+  return make(std::move(outlined));
 }
 
 Value fill(const Value& shape, const Expr*& next) {

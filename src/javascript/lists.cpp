@@ -28,7 +28,7 @@ Value as_stored(const Numbers& numbers, const Value& value, std::optional<Elemen
   if (!element) return value;
   const auto* number = std::get_if<Number>(&present(value));
   if (!number) refuse(fmt::format("a typed array cannot hold {}", describe(value)));
-  return numbers.from(numbers.to_element(*number, *element));
+  return numbers.stored(*number, *element);
 }
 
 /// Where a read lands under the boundaries that move it.

@@ -55,6 +55,7 @@ std::optional<Number> Numbers::math_constant(std::string_view name) const {
 
 Number Numbers::round(std::string_view name, Number number) const {
   if (number.category <= Category::whole) return {Category::whole, as_whole(number)};
+  number = sharpened(number);
   const Op op = name == "ceil" ? Op::ceil : name == "trunc" ? Op::trunc : Op::floor;
   Expr rounded = builder.apply(op, {number.expr});
   // floor(x + 0.5) would round the sum first, and so be wrong just below a half.
@@ -127,7 +128,7 @@ std::optional<Number> Numbers::math_function(std::string_view name,
   if (name == "pow") return power(x, y);
   if (name == "atan2") return apply(Op::atan2, x, y);
   if (name == "abs") return Number{x.category, builder.apply(Op::abs, {x.expr})};
-  if (name == "fround") return from(x.expr.to(Type::f32));
+  if (name == "fround") return stored(x, {Type::f32});
   if (name == "imul") return from(as_int32(x) * as_int32(y));
   if (name == "clz32") return from(builder.apply(Op::leading_zeros, {as_int32(x)}));
   if (name == "sign") {

@@ -59,6 +59,26 @@ Value Translator::member(const Node& node) {
   return member(flow_.pop(), name, node);
 }
 
+Value Translator::optional_chain(const Node& node) {
+  const Node* subject = nullptr;
+  for (const Node* link = node.children[0]; link->is(Syntax::member) || link->is(Syntax::call);
+       link = link->children[0]) {
+    if (link->optional && !frames_.back().tested.contains(link->children[0])) {
+      subject = link->children[0];
+    }
+  }
+  if (!subject) return expression(node[0]);
+  const Visit visit(*this, node);
+  const std::size_t slot = flow_.push(expression(*subject));
+  frames_.back().tested.emplace(subject, slot);
+  const Value result = flow_.choose(
+      is_absent(flow_[slot], true, true), [] { return Nothing::undefined; },
+      [&] { return optional_chain(node); });
+  frames_.back().tested.erase(subject);
+  flow_.trim(slot);
+  return result;
+}
+
 Value Translator::member(const Value& holder, const Value& key, const Node& node) {
   const Value& given = present(holder);
   facts_.require_usable(given);

@@ -5,6 +5,41 @@
 #include <unordered_map>
 
 namespace cellwise::javascript {
+namespace {
+
+/// `budget` is how many more operations may be repeated.
+std::optional<Expr> in_float64(Expr value, int& budget) {
+  ir::Builder& builder = *value.builder;
+  if (const std::optional<Scalar> known = value.constant()) {
+    // Any other constant may have been rounded on its way here.
+    const double scaled = known->as_double() * 256;
+    if (scaled != std::trunc(scaled) || std::abs(scaled) > 0x1p16) return std::nullopt;
+    return builder.constant(Type::f64, known->as_double());
+  }
+  if (--budget < 0) return std::nullopt;
+  for (const Op op : {Op::convert, Op::add, Op::sub, Op::mul, Op::div, Op::neg, Op::abs, Op::sqrt,
+                      Op::cbrt, Op::log, Op::log2, Op::log10}) {
+    const ir::Node* node = builder.function().definition(value, op);
+    if (!node) continue;
+    const auto narrow = node->operands;  // Building more may move the node.
+    ir::Exprs wide;
+    for (const ir::ValueId id : narrow) {
+      const Expr operand = builder[id];
+      if (op == Op::convert) {
+        return is_integer(operand.type()) || operand.type() == Type::whole
+                   ? std::optional(operand.to(Type::f64))
+                   : std::nullopt;
+      }
+      const std::optional<Expr> widened = in_float64(operand, budget);
+      if (!widened) return std::nullopt;
+      wide.push_back(*widened);
+    }
+    return builder.apply(op, wide);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::optional<double> Number::constant() const {
   const std::optional<Scalar> scalar = expr.constant();
@@ -33,6 +68,13 @@ Expr Numbers::to_element(Number number, Element element) const {
   return builder.apply(Op::round_even, {number.expr}).to(element.type);
 }
 
+Number Numbers::stored(Number number, Element element) const {
+  const Number held = from(to_element(number, element));
+  // This rounding was asked for, so `sharpened` must not see through it.
+  if (held.constant() || sharpened(held) == held) return held;
+  return from(builder.apply(Op::opaque, {held.expr}));
+}
+
 Type Numbers::type_of(Category category) const {
   switch (category) {
     case Category::none:
@@ -48,6 +90,13 @@ Expr Numbers::as(Number number, Category category) const {
   return number.expr.to(type_of(category));
 }
 
+Number Numbers::sharpened(Number number) const {
+  if (number.expr.type() != Type::f32) return number;
+  int budget = 16;
+  const std::optional<Expr> wide = in_float64(number.expr, budget);
+  return wide ? Number{Category::quotient, *wide} : number;
+}
+
 Expr Numbers::as_int32(Number number) const {
   if (number.category == Category::boolean) return number.expr.to(Type::i32);
   // A chain of bit operations stays in integers.
@@ -58,7 +107,7 @@ Expr Numbers::as_int32(Number number) const {
       return narrow.to(Type::i32);
     }
   }
-  return builder.apply(Op::wrap, {number.expr});
+  return builder.apply(Op::wrap, {sharpened(number).expr});
 }
 
 Expr Numbers::truth(Number number) const {

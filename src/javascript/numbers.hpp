@@ -52,11 +52,16 @@ class Numbers {
   Number from(Expr value) const;
   /// What a typed array stores when it is given the number.
   Expr to_element(Number number, Element element) const;
+  /// The same, read back.
+  Number stored(Number number, Element element) const;
 
   Type type_of(Category category) const;
   Expr as(Number number, Category category) const;
   /// A fraction is truncated.
-  Expr as_whole(Number number) const { return as(number, Category::whole); }
+  Expr as_whole(Number number) const { return as(sharpened(number), Category::whole); }
+  /// A fraction that came from whole numbers alone, such as `(Math.sqrt(8 * k + 1) - 1) / 2`,
+  /// computed again in float64. Rounding it to a whole number then gives JavaScript's answer.
+  Number sharpened(Number number) const;
   Expr as_int32(Number number) const;
   Expr truth(Number number) const;
 

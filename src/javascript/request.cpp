@@ -95,6 +95,7 @@ const Layout* layout_of(std::string_view type) {
       {"AssignmentPattern", {assignment, {"left", "right"}}},
       {"ConditionalExpression", {conditional, {"test", "consequent", "alternate"}}},
       {"MemberExpression", {member, {"object", "property"}}},
+      {"ChainExpression", {chain, {"expression"}}},
       {"CallExpression", {call, {"callee"}, "arguments"}},
       {"NewExpression", {new_, {"callee"}, "arguments"}},
       {"SequenceExpression", {sequence, {}, "expressions"}},
@@ -126,7 +127,7 @@ std::string_view describe_unsupported(const Json& json, std::string_view type) {
       {"ForInStatement", "`for...in`"},   {"ThrowStatement", "`throw`"},
       {"TryStatement", "`try`"},          {"WithStatement", "`with`"},
       {"ClassDeclaration", "a class"},    {"ClassExpression", "a class"},
-      {"TemplateLiteral", "a string"},    {"ChainExpression", "`?.`"},
+      {"TemplateLiteral", "a string"},    {"CallExpression", "`?.()`"},
       {"Property", "a getter or setter"}, {"Literal", "a BigInt or a regular expression"},
   };
   if (flag(json, "async")) return "an async function";
@@ -211,12 +212,13 @@ class ProgramDecoder {
     const Layout* layout = layout_of(type);
     const std::string_view kind = text_of(field(json, "kind"));
     if (!layout || flag(json, "async") || flag(json, "generator") || kind == "get" ||
-        kind == "set") {
+        kind == "set" || (layout->kind == Syntax::call && flag(json, "optional"))) {
       node.text = describe_unsupported(json, type);
       return &node;
     }
     node.kind = layout->kind;
     node.computed = flag(json, "computed");
+    node.optional = flag(json, "optional");
     node.prefix = flag(json, "prefix");
     node.arrow = type == "ArrowFunctionExpression";
     node.text = node.is(Syntax::variables)
@@ -276,7 +278,7 @@ Kind kind_of(const Json& json, int depth) {
     kind.pixels = flag(json, "pixels");
     if (kind.pixels && (rank != 3 || width != 4)) malformed("an image's shape");
   }
-  for (const Json& part : items_of(field(json, kind.tag == Kind::list ? "items" : "fields"))) {
+  for (const Json& part : items_of(field(json, kind.tag == Kind::object ? "fields" : "items"))) {
     kind.parts.push_back(kind_of(part, depth + 1));
   }
   return kind;

@@ -54,7 +54,7 @@ struct Kind {
   int width = 0;
   bool flat = false;
   bool pixels = false;
-  std::vector<Kind> parts;
+  std::vector<Kind> parts;  ///< Fields, items, or the known elements of a short array.
 };
 
 struct Variant {

@@ -34,6 +34,7 @@ enum class Syntax : std::uint8_t {
   assignment,   ///< target, value. Also a pattern with a default.
   conditional,  ///< test, consequent, alternate
   member,       ///< object, property
+  chain,        ///< expression. It holds the members that a `?.` may skip.
   call,         ///< callee, [arguments]
   new_,         ///< callee, [arguments]
   sequence,     ///< [expressions]
@@ -82,6 +83,7 @@ class Script {
 struct Node {
   Syntax kind = Syntax::unsupported;
   bool computed = false;  ///< A member or a property whose key is an expression.
+  bool optional = false;  ///< A member written with `?.`.
   bool prefix = false;
   bool arrow = false;
   std::string text;  ///< A name, an operator or a string's value.

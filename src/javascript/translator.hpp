@@ -62,7 +62,10 @@ class Translator {
     Site site{};
     std::size_t result = 0;  ///< A slot.
     Target end = 0;
+    std::vector<const Node*> callbacks{};  ///< The functions among its arguments.
     std::vector<Breakable> breakables{};
+    /// The slots of what stands left of each `?.` that has been tested.
+    std::map<const Node*, std::size_t> tested{};
   };
 
   /// Something that can be assigned to: a variable, an element or a field.
@@ -130,6 +133,8 @@ class Translator {
   Expr truth(const Value& value);
   /// Whether the value is undefined or null, as far as each is asked about.
   Expr is_missing(const Value& value, bool undefined, bool null);
+  /// The same, but a row past the edge of its array counts as undefined.
+  Expr is_absent(const Value& value, bool undefined, bool null);
   Expr equals(const Value& left, const Value& right, bool strict);
   Expr has_type(const Value& value, std::string_view type);
   Value unary(const Node& node);
@@ -146,6 +151,7 @@ class Translator {
   static std::optional<int> channel_of(std::string_view name);
   Value key(const Node& node, bool computed);
   Value member(const Node& node);
+  Value optional_chain(const Node& node);
   Value member(const Value& holder, const Value& key, const Node& node);
   Value field(const Compound& record, std::string_view name, const Node& node);
   Value builtin_member(const Builtin& builtin, std::string_view name);
@@ -159,6 +165,11 @@ class Translator {
              std::size_t count = 0);
   /// The object is on top of the stack.
   Value call_method(const Node& node, const Node& callee);
+  /// `f.call(...)` or `f.apply(...)`. The function is on top of the stack.
+  Value call_indirectly(const Node& node, bool spreads);
+  Value call_on(const Value& self, Value callee, std::vector<Value> arguments, const Node& node);
+  /// `callee(...array)`
+  Value call_spread(const Value& self, const Value& callee, const Value& array, const Node& node);
   Value inline_function(const Closure& closure, std::vector<Value> arguments, Site site);
   void bind_parameters(const Closure& closure, std::size_t first, std::size_t count);
   Value as_declared(const Value& value, int width, Site site);

@@ -187,7 +187,17 @@ ir::Exprs Arrays::indices(const Source& source, const Compound& view) const {
   return {offset};
 }
 
+std::optional<double> Arrays::known_element(const Compound& view) const {
+  if (view.origins.size() != 1 || view.parts.size() != 1) return std::nullopt;
+  if (facts_.targets.contains(view.origins[0])) return std::nullopt;
+  const std::vector<Kind>& elements = sources_.at(view.origins[0]).kind.parts;
+  const double index = std::get<Number>(view.parts[0]).constant().value_or(-1);
+  if (!(index >= 0 && index < static_cast<double>(elements.size()))) return std::nullopt;
+  return elements[static_cast<std::size_t>(index)].value;
+}
+
 Number Arrays::read(const Compound& view) {
+  if (const std::optional<double> known = known_element(view)) return numbers_.constant(*known);
   const ir::Exprs read = dispatch(view, [&](Site origin) -> ir::Exprs {
     const Source& source = sources_.at(origin);
     if (facts_.targets.contains(origin)) {

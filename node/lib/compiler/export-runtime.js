@@ -5,7 +5,7 @@
  * so it may refer to nothing outside itself.
  * @param {import('./types').Exported} settings
  * @param {any} frozen The constants that cannot change.
- * @param {(cell: any, at: Function, channels: Function, record: Function) => Function} define
+ * @param {(cell: any, ...helpers: any[]) => Function} define
  * @param {{ constants?: any, canvas?: any, context?: any }} [given]
  */
 function instantiate(settings, frozen, define, given) {
@@ -67,7 +67,8 @@ function instantiate(settings, frozen, define, given) {
       for (let i = 0; i < this.length; i++) yield at(this, i);
     }
   }
-  for (const name of ['concat', 'forEach', 'map', 'reduce', 'slice']) {
+  const methods = 'at concat every find findIndex forEach includes indexOf map reduce slice some';
+  for (const name of methods.split(' ')) {
     /** @type {any} */ (View.prototype)[name] = function (/** @type {any[]} */ ...rest) {
       return /** @type {any} */ ([...this])[name](...rest);
     };
@@ -173,7 +174,37 @@ function instantiate(settings, frozen, define, given) {
     columns[column][position] = isArray(held) || isVector ? Result.from(held) : held;
     return value;
   };
-  const body = define(cell, at, channels, record);
+
+  /** A row past the edge of its array is undefined to a test. */
+  const tested = (/** @type {any} */ value) => {
+    if (!(value instanceof View) || value.source.flat || /clamp|wrap|mirror/.test(boundary ?? ''))
+      return value;
+    const exists = value.subscripts.every(
+      (index, i) => index >= 0 && index < value.source.shape[i],
+    );
+    return exists ? value : undefined;
+  };
+
+  // The generator of src/ir/random.cpp, so that a seed gives the numbers that the kernel draws.
+  const stream = settings.seed?.stream ?? 0;
+  let calls = settings.seed?.calls ?? 0;
+  let draws = 0;
+  const random = () => {
+    const key = [calls, stream, calls ^ stream ^ 0x1bd11bda];
+    let first = (position + key[0]) | 0;
+    let second = (draws++ + key[1]) | 0;
+    for (let round = 1; round <= 13; round++) {
+      const bits = [13, 15, 26, 6, 17, 29, 16, 24][(round - 1) % 8];
+      first = (first + second) | 0;
+      second = ((second << bits) | (second >>> (32 - bits))) ^ first;
+      if (round % 4 !== 0) continue;
+      first = (first + key[(round / 4) % 3]) | 0;
+      second = (second + key[(round / 4 + 1) % 3] + round / 4) | 0;
+    }
+    return settings.precision === 'double' ? (second >>> 0) / 2 ** 32 : (second >>> 8) / 2 ** 24;
+  };
+  const math = settings.seed ? Object.create(Math, { random: { value: random } }) : Math;
+  const body = define(cell, at, channels, record, tested, math);
 
   /** @param {any[]} cells */
   const shaped = (cells) => {
@@ -203,9 +234,13 @@ function instantiate(settings, frozen, define, given) {
     position = 0;
     for (thread.z = 0; thread.z < depth; thread.z++) {
       for (thread.y = 0; thread.y < height; thread.y++) {
-        for (thread.x = 0; thread.x < width; thread.x++, position++) record(0, body(...adopted));
+        for (thread.x = 0; thread.x < width; thread.x++, position++) {
+          draws = 0;
+          record(0, body(...adopted));
+        }
       }
     }
+    calls++;
     if (graphical) {
       const image = given?.context?.createImageData?.(width, height);
       image?.data?.set?.(kernel.getPixels());

@@ -3,37 +3,50 @@
 // language spelt out.
 
 const { elementNamed } = require('../elements');
+const { guardLoop } = require('./export-loops');
 const { instantiate } = require('./export-runtime');
 const { parseProgram } = require('./program');
+const { childrenOf, isTarget } = require('./tree');
+
+/** @param {any} node */
+const isNothing = (node) =>
+  node.name === 'undefined' || node.operator === 'void' || node.raw === 'null';
 
 /**
- * Whether the node in this field of `parent` is assigned to.
+ * Whether `parent` only asks of the node in this field whether it is there, or uses it if so.
  * @param {any} parent
  * @param {string} field
  */
-const isTarget = ({ type }, field) =>
-  field === 'left' ? /^(Assignment|ForOf)/.test(type) : /^(Update|ArrayPattern|Rest)/.test(type);
+function isTested(parent, field) {
+  if (/^[=!]=/.test(parent.operator ?? '') && parent.type === 'BinaryExpression') {
+    return isNothing(parent.left) || isNothing(parent.right);
+  }
+  return (
+    field === 'test' ||
+    (field === 'left' && parent.type === 'LogicalExpression') ||
+    (field === 'argument' && /^(!|typeof)$/.test(parent.operator ?? ''))
+  );
+}
 
 /**
  * @param {string} source
  * @param {any} root
  * @param {Set<string>} functionNames
+ * @param {number} loopCap
  * @returns {string}
  */
-function rewrite(source, root, functionNames) {
+function rewrite(source, root, functionNames, loopCap) {
   /** @type {(node: any, inPattern?: boolean) => string} The node's text, its children rewritten. */
   const splice = (node, inPattern) => {
-    const children = Object.entries(node)
-      .flatMap(([field, value]) => [value].flat().map((child) => ({ field, child })))
-      .filter(({ field, child }) => child?.type && !(node.shorthand && field === 'key'))
-      .sort((a, b) => a.child.start - b.child.start);
     let text = '';
     let end = node.start;
-    for (const { field, child } of children) {
+    for (const { field, child } of childrenOf(node)) {
       text += source.slice(end, child.start);
       const assigned =
         isTarget(node, field) || node.type === 'ObjectPattern' || (inPattern && field === 'value');
-      const visited = visit(child, assigned);
+      let visited = visit(child, assigned);
+      if (isTested(node, field)) visited = ` $$tested((${visited}))`;
+      if (loopCap > 0) visited = guardLoop(visited, { root, parent: node, field, child }, loopCap);
       const isBody =
         field === 'body' && /Function/.test(node.type) && child.type === 'BlockStatement';
       // No value is 0 in arithmetic and missing to `??`, which is what null is.
@@ -43,9 +56,26 @@ function rewrite(source, root, functionNames) {
     return text + source.slice(end, node.end);
   };
 
+  /** @type {Set<any>} What stands left of each `?.` that has been tested. */
+  const subjects = new Set();
+  /** @type {(node: any) => string} Spells out the `?.`, since subscripts become calls. */
+  const chain = (node) => {
+    let subject;
+    for (let link = node; link && !subjects.has(link); link = link.object ?? link.callee) {
+      if (link.optional && !subjects.has(link.object)) subject = link.object;
+    }
+    if (!subject) return visit(node);
+    const value = visit(subject);
+    subjects.add(subject);
+    const name = `$$subject${subject.end}`;
+    return ` $$ifPresent($$tested((${value})), (${name}) => ${chain(node)})`;
+  };
+
   /** @type {(node: any, assigned?: boolean) => string} */
   const visit = (node, assigned) => {
-    if (node.type === 'ThisExpression') return '$$cell';
+    if (subjects.has(node)) return `$$subject${node.end}`;
+    if (node.type === 'ThisExpression') return ' $$self(this)';
+    if (node.type === 'ChainExpression') return chain(node.expression);
     if (node.type === 'ReturnStatement' && !node.argument) return 'return null;';
     if (node.type === 'CallExpression') {
       const { object, property, computed } = node.callee.expressions?.at(-1) ?? node.callee;
@@ -66,7 +96,7 @@ function rewrite(source, root, functionNames) {
     if (!node.computed || assigned) return splice(node);
     const operands = [];
     let holder = node;
-    for (; holder.type === 'MemberExpression' && holder.computed; holder = holder.object) {
+    for (; holder.computed && !subjects.has(holder); holder = holder.object) {
       operands.unshift(holder.property);
     }
     return ` $$at(${[holder, ...operands].map((each) => `(${visit(each)})`).join(', ')})`;
@@ -107,7 +137,7 @@ function exportKernel(program, settings) {
   const declared = libraries.flatMap(({ statements }) => statements.map(({ id }) => id?.name));
   const names = new Set([...[...functions, ...maps].map(({ name }) => name), ...declared]);
   const text = (/** @type {{ source: string, ast: any }} */ { source, ast }) =>
-    rewrite(source, ast, names);
+    rewrite(source, ast, names, settings.loopMaxIterations ?? 0);
 
   const definitions = [
     ...functions.map((unit) => [unit.name, text(unit)]),
@@ -129,11 +159,16 @@ function exportKernel(program, settings) {
 
   const { output, graphical, boundary, declaredConstantTypes: constantTypes } = settings;
   const real = settings.precision === 'double' ? 'Float64Array' : 'Float32Array';
+  // A stand-in goes back to the start of the sequence, and leaves the kernel where it is.
+  const start = Object.create(settings).setRandomSeed(settings.randomSeed);
   /** @type {import('./types').Exported} */
   const exported = {
     output,
     graphical,
     boundary,
+    precision: settings.precision,
+    seed:
+      start.randomSeed === null ? null : { stream: start.randomStream, calls: start.randomCalls },
     textures: settings.pipeline && settings.hasTextures,
     argumentTypes: settings.declaredArgumentTypes,
     constantTypes,
@@ -142,7 +177,9 @@ function exportKernel(program, settings) {
     result: elementNamed(settings.outputType ?? real).Array.name,
   };
   return `function (given) {
-const define = ($$cell, $$at, $$channels, $$record) => {
+const define = function ($$cell, $$at, $$channels, $$record, $$tested, Math) {
+const $$self = (object) => (object && object !== globalThis ? object : $$cell);
+const $$ifPresent = (value, use) => (value == null ? undefined : use(value));
 ${aliasesOfThis.join('')}${lines}
 };
 return (${instantiate})(${JSON.stringify(exported)}, ${freeze({ ...settings.constants }, null, constantTypes ?? {})}, define, given);

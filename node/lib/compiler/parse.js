@@ -1,5 +1,7 @@
 'use strict';
 
+const { untranspile } = require('./transpilers');
+
 /** @typedef {import('./types').ParsedFunction} ParsedFunction */
 
 const MAX_SOURCE_LENGTH = 4 << 20;
@@ -104,7 +106,9 @@ function parseFunction(source) {
   if (typeof source === 'function' && text.endsWith('{ [native code] }')) {
     throw new Error('A bound or built-in function has no source to compile. Pass the original.');
   }
-  const parsedText = parseFunctionOrMethod(text);
+  const asWritten = parseFunctionOrMethod(text);
+  const plain = untranspile(asWritten.source, asWritten.ast);
+  const parsedText = plain ? { ...asWritten, ...parseExpression(plain) } : asWritten;
   /** @type {any[]} */
   const parameters = parsedText.ast.params;
   const optional = parameters.findIndex(({ type }) => type === 'AssignmentPattern');

@@ -1,7 +1,8 @@
 'use strict';
 
 const { parseFunction, parseStatements } = require('./parse');
-const { helpersFor } = require('./transpilers');
+const { preludeFor } = require('./prelude');
+const { liftTables } = require('./tables');
 
 /** @typedef {import('./types').Program} Program */
 /** @typedef {import('./types').Definition} Definition */
@@ -87,8 +88,10 @@ function parseProgram(program) {
   const added = program.functions ?? [];
   const injected = program.injectedNative ? [program.injectedNative] : [];
   const called = [...added, ...(program.maps ?? [])].map(({ source }) => source);
-  const text = [program.kernel, ...called, ...injected].join();
-  const functions = [...helpersFor(text), ...added].map(unitOf);
+  const written = [program.kernel, ...called].map((source) => parseFunction(source).source);
+  const scripts = (program.nativeFunctions ?? []).map(({ source }) => source);
+  const text = [...written, ...injected].join();
+  const functions = [...preludeFor([text, ...scripts].join()), ...added].map(unitOf);
   const natives = [];
   const byName = new Map((program.nativeFunctions ?? []).map((each) => [each.name ?? each, each]));
   for (const native of mentioned([...byName.values()], text)) {
@@ -112,10 +115,9 @@ function parseProgram(program) {
 
 /**
  * JSON has no BigInt and no Infinity, which `1e999` is, and UTF-8 has no lone surrogates.
- * @param {string} _key
  * @param {unknown} value
  */
-function encodable(_key, value) {
+function encodable(value) {
   if (typeof value === 'bigint') return null;
   if (typeof value === 'string') return value.replace(/\p{Surrogate}/gu, '?');
   return value === Infinity ? { infinite: true } : value;
@@ -124,12 +126,16 @@ function encodable(_key, value) {
 /**
  * The text of `Request::program`.
  * @param {Program} program
+ * @param {Record<string, ArrayLike<number>>} [tables] If given, it receives arrays that must be
+ *   added to the constants.
  * @returns {string}
  */
-function encodeProgram(program) {
+function encodeProgram(program, tables) {
   const parsed = parseProgram(program);
+  const { kernel, functions, maps } = parsed;
+  const replacements = tables && liftTables([kernel, ...functions, ...maps], tables);
   try {
-    return JSON.stringify(parsed, encodable);
+    return JSON.stringify(parsed, (_, value) => replacements?.get(value) ?? encodable(value));
   } catch (error) {
     throw new Error('The source is nested too deeply to compile.', { cause: error });
   }

@@ -18,6 +18,8 @@ export type Kind =
       flat?: boolean;
       /** ImageData, as u8[height][width][4]: read as 0 to 1, with row 0 at the bottom. */
       pixels?: boolean;
+      /** The frozen elements of a short constant, so that they can serve as sizes. */
+      items?: Kind[];
     }
   /** A vector of separate numbers, such as a frozen `Array(3)` constant. */
   | { kind: 'list'; items: Kind[] }
@@ -90,10 +92,17 @@ export interface ExportSettings {
   graphical?: boolean;
   pipeline?: boolean;
   hasTextures?: boolean;
+  loopMaxIterations?: number;
+  randomSeed: number | null;
+  setRandomSeed(seed: number | null): unknown;
 }
 
 /** The same, as the exported text holds them. */
-export interface Exported extends Pick<ExportSettings, 'output' | 'boundary' | 'graphical'> {
+export interface Exported extends Pick<
+  ExportSettings,
+  'output' | 'boundary' | 'graphical' | 'precision'
+> {
+  seed: { stream: number; calls: number } | null;
   constantTypes: ExportSettings['declaredConstantTypes'];
   argumentTypes: ExportSettings['declaredArgumentTypes'];
   returnType: TypeName;

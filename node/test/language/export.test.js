@@ -114,3 +114,34 @@ test('random kernels keep their meaning', () => {
     assert.deepEqual(plain(exported(...args)), evaluate(source, settings, ...args), `seed ${seed}`);
   }
 });
+
+test('a seed gives the numbers that the original draws, call after call', () => {
+  for (const precision of ['single', 'double']) {
+    const source = 'function () { const { random } = Math; return [random(), Math.random()]; }';
+    const original = kernel(source, { output: [3, 2], randomSeed: 0.1, precision });
+    const first = original();
+    const exported = load(original.toString());
+    assert.deepEqual([exported(), exported()], [first, original()]);
+  }
+});
+
+test('a loop that loopMaxIterations might end throws, and no other', () => {
+  const source = `function (n, m) {
+    let total = 0;
+    rows: for (let i = 0; i < n; i++) for (let j = m; j > 1; j /= 2) if (total++ % 7) continue rows;
+    for (let j = m; j > 1; j /= 2) total++;
+    return total;
+  }`;
+  const settings = { loopMaxIterations: 5 };
+  assertExports(source, settings, 20, 32);
+  assert.throws(() => load(kernel(source, settings).toString())(20, 64), /loopMaxIterations/);
+});
+
+test('a method keeps its own `this`, and a missing row is undefined', () => {
+  const source = `function (t) {
+    const { x } = this.thread, o = { n: x, twice() { return this.n * 2; } }
+    t?.[0]
+    return [o.twice(), t[x]?.[1] ?? -1, t[x] === undefined ? 1 : 0, t[x] ? t[x].indexOf(5) : 9];
+  }`;
+  assertExports(source, {}, TABLE);
+});

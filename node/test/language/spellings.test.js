@@ -21,6 +21,7 @@ const JOBS = [
       'let s = 0; for (let k = 0; k < 1000; k++) { if (k >= n) break; s += a[y][k] * a[k][x]; } return s;',
       'for (let s = 0, k = 0; ; k++) { if (k === n) return s; s += a[y][k] * a[k][x]; }',
       'let s = 0; for (let p = y * n, q = x, end = p + n; p < end; p++, q += n) s += flat[p] * flat[q]; return s;',
+      'let s = 0; const [w, h] = this.constants.size; for (let k = 0; k < w; k++) s += flat[y * w + k] * flat[k * h + x]; return s;',
       'return a[y].reduce((s, v, k) => s + v * a[k][x], 0);',
       'for(var t,e=1/0,r=0;r<n;r++)(t=a[y][r]+a[r][x])<e&&(e=t);return e',
     ],
@@ -50,6 +51,7 @@ const JOBS = [
     output: [N, N],
     bodies: [
       'const row = a[y]; let top = row[0]; for (const v of row) if (v > top) top = v; return row[x] - top;',
+      'return a[y][x] - Math.max(...a[y]) + a[y].reduce((s, v) => s + v);',
     ],
   },
   {
@@ -67,9 +69,10 @@ for (const { algorithm, output, bodies } of JOBS) {
   for (const body of bodies) {
     test(body, () => {
       const source = `function (a, flat, n) { const { x, y } = this.thread; ${body} }`;
-      const made = kernel(source, { output });
+      const settings = { output, constants: { size: [N, N] } };
+      const made = kernel(source, settings);
       assert.match(made.explain(rows, flat, N), algorithm);
-      assert.deepEqual(plain(made(rows, flat, N)), evaluate(source, { output }, rows, flat, N));
+      assert.deepEqual(plain(made(rows, flat, N)), evaluate(source, settings, rows, flat, N));
     });
   }
 }
