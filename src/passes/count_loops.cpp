@@ -14,6 +14,8 @@
 // `%ok` says that the bound is finite, the step goes toward it, and nothing wraps or rounds on the
 // way. Then the inner loop does all the rounds. Otherwise it does one at a time, under the guard
 // and with the test as written. Where `%ok` is proven, here or by drop_guards, the outer loop goes.
+// A plain inner loop is written twice instead, counted and then as it was for when `%ok` fails, so
+// that one whose bound comes from data can still become a reduction.
 #include <cmath>
 #include <unordered_map>
 #include <utility>
@@ -277,10 +279,26 @@ class LoopCounter : public Rewriter {
                  builder.select(line.slope < 0, last >= low, yes);
   }
 
+  /// Whether the test is all that leaves the loop, and no loop within would be doubled again.
+  bool is_plain(const Attempt& attempt) const {
+    bool is_innermost = true;
+    source.walk(attempt.loop.regions[0],
+                [&](const Node& node) { is_innermost &= !is_limited(node); });
+    return is_innermost && attempt.test.place <= Place::tail &&
+           exits_of(source, attempt.loop).size() == 1;
+  }
+
   Exprs emit(const Attempt& attempt) {
     const Node& loop = attempt.loop;
     const Exprs initial = mapped(std::span(loop.operands).subspan(1));
     if (attempt.ok.integer() == 1) return emit_rounds(attempt, initial, false);
+    if (is_plain(attempt)) {
+      Attempt certain = attempt;
+      certain.ok = builder.boolean(true);
+      certain.count = builder.select(attempt.ok, attempt.count, builder.index(0));
+      Exprs counted = emit_rounds(certain, initial, false);
+      return builder.branch(attempt.ok, [&] { return counted; }, [&] { return copy(loop); });
+    }
     const Builder::Round round = [&](Expr /*index*/, const Exprs& carried) {
       Exprs results = emit_rounds(attempt, carried, true);
       const Expr left = results.back();

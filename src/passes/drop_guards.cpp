@@ -8,7 +8,8 @@
 //   }
 //
 // count_loops makes these, and ranges prove `%ok` once the bound is known to be finite. `%ok` is
-// then replaced wherever it is used, which leaves the inner loop with its plain count.
+// then replaced wherever it is used, which leaves the inner loop with its plain count. The same
+// goes for a loop that runs only if `%ok` fails.
 #include <unordered_set>
 
 #include "analysis/ranges.hpp"
@@ -24,6 +25,14 @@ struct Findings {
   std::unordered_set<NodeId> last_exits;
   std::unordered_set<ValueId> proven;
 };
+
+/// The branch that does nothing but run this loop when its condition fails.
+const Node* fallback_of(const Function& function, const Node& loop) {
+  const Region& arm = function[loop.parent];
+  if (arm.owner == NodeId::none || arm.nodes.size() != 1) return nullptr;
+  const Node& owner = function[arm.owner];
+  return owner.op == Op::branch && function[owner.regions[0]].nodes.empty() ? &owner : nullptr;
+}
 
 class GuardDropper : public Rewriter {
  public:
@@ -54,18 +63,24 @@ class GuardDropper : public Rewriter {
 
 Function drop_guards(Function source) {
   std::optional<analysis::Ranges> ranges;
+  const auto is_proven = [&](ValueId condition) {
+    if (!ranges) ranges.emplace(source);
+    return (*ranges)[condition].single() == 1;
+  };
   Findings findings;
   for (const Node& loop : source.nodes) {
     if (!is_limited(loop) || source.integer(loop.operands[0]) < 1) continue;
+    if (const Node* choice = fallback_of(source, loop)) {
+      if (is_proven(choice->operands[0])) findings.proven.insert(choice->operands[0]);
+    }
     const std::vector<const Node*> exits = exits_of(source, loop);
     if (exits.size() != 1 || source.id_of(*exits[0]) != source[loop.regions[0]].nodes.back()) {
       continue;
     }
-    if (!ranges) ranges.emplace(source);
     const ValueId condition = exits[0]->operands[0];
     const Node* either = source.definition(condition, Op::bit_or);
     const ValueId ok = either != nullptr ? either->operands[0] : condition;
-    if ((*ranges)[ok].single() != 1) continue;
+    if (!is_proven(ok)) continue;
     findings.last_exits.insert(source.id_of(*exits[0]));
     findings.proven.insert(ok);
   }

@@ -104,6 +104,15 @@ TEST(CountLoops, CountsALoopThatWorksOnItsWayOut) {
     } { %stepped = add %i, 1:whole  yield %stepped })"))));
 }
 
+TEST(CountLoops, GivesALoopThatDataBoundsAPlainCopy) {
+  const Function step = lowered(counting("0:whole", R"(
+    %bound = read @a %x  %f = convert %i : f32  %c = le %bound, %f  exit %c, %i, %s
+    %next = add %i, 1:whole)"));
+  const Node& first = *std::ranges::find(step.nodes, Op::loop, &Node::op);
+  EXPECT_EQ(first.parent, RegionId::body);
+  EXPECT_TRUE(exits_of(step, first).empty());
+}
+
 TEST(CountLoops, LeavesWhatDoesNotStepTowardAFixedBound) {
   for (const std::string& loop : {
            counting("1:whole", "%c = le %x, %i  exit %c, %i, %s  %next = mul %i, 2:whole"),
