@@ -82,7 +82,7 @@ double least_seconds(const std::function<void()>& work) {
   double least = std::numeric_limits<double>::infinity();
   const auto deadline = Clock::now() + Seconds(registry().time_budget);
   // Three runs at least, unless one alone is long enough to trust.
-  for (int run = 0; Clock::now() < deadline || (run < 3 && least < 1); ++run) {
+  for (int run = 0; run == 0 || Clock::now() < deadline || (run < 3 && least < 1); ++run) {
     const auto start = Clock::now();
     work();
     least = std::min(least, Seconds(Clock::now() - start).count());
