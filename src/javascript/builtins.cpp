@@ -49,7 +49,7 @@ std::optional<Value> Translator::global(std::string_view name, const Numbers& nu
   if (name == "undefined") return Nothing::undefined;
   if (name == "Infinity") return numbers.constant(infinity);
   if (name == "NaN") return numbers.constant(std::numeric_limits<double>::quiet_NaN());
-  if (name == "isNaN" || name == "isFinite") return Builtin{"Number", name};
+  if (name == "isNaN" || name == "isFinite") return Builtin{"globalThis", name};
   if (name == "Math" || name == "Number" || name == "Boolean" || name == "Array" ||
       name == "Atomics" || typed_array(name)) {
     return Builtin{name};
@@ -97,14 +97,18 @@ Value Translator::call_builtin(const Builtin& builtin, const std::vector<Value>&
     return make(Unusable{"a scatter gives no value, since the order of cells is not defined"});
   } else if (object == "Boolean" && name.empty()) {
     return Numbers::boolean(truth(first));
-  } else if (object == "Number") {
+  } else if (object == "Number" || object == "globalThis") {
     const Number x = *numbers_.unary("+", number(first));
+    // Unlike the global functions, those of `Number` convert nothing.
+    const auto answer = [&](Expr holds) {
+      return Numbers::boolean(object == "Number" ? holds & has_type(first, "number") : holds);
+    };
     const Expr is_finite = builder_.apply(Op::abs, {x.expr}) < infinity;
     if (name.empty()) return x;
-    if (name == "isNaN") return Numbers::boolean(unequal(x.expr, x.expr));
-    if (name == "isFinite") return Numbers::boolean(is_finite);
+    if (name == "isNaN") return answer(unequal(x.expr, x.expr));
+    if (name == "isFinite") return answer(is_finite);
     if (name == "isInteger") {
-      return Numbers::boolean(is_finite & equal(builder_.apply(Op::trunc, {x.expr}), x.expr));
+      return answer(is_finite & equal(builder_.apply(Op::trunc, {x.expr}), x.expr));
     }
   } else if (object == "Array" || typed_array(object)) {
     const std::optional<Element> element = typed_array(object);
@@ -159,17 +163,24 @@ Value Translator::array_from(std::vector<Value> arguments, std::optional<Element
                              const Node& node) {
   arguments.resize(2);
   const Compound* record = compound_of(arguments[0], Form::record);
+  const std::size_t source = flow_.push(arguments[0]);
   const std::size_t height = flow_.height();
   const std::vector<Value> items =
       record ? std::vector<Value>(known_count(field(*record, "length", node)))
              : arrays_.items(require_array(arguments[0]), site(node, 2));
   for (const Value& item : items) flow_.push(item);
   for (std::size_t i = 0; i < items.size() && arguments[1] != Value(Nothing::undefined); ++i) {
-    Value mapped =
-        call(arguments[1], {flow_[height + i], numbers_.constant(static_cast<double>(i))}, node, i);
+    const Number index = numbers_.constant(static_cast<double>(i));
+    const Value array = flow_[source];  // The callback may have changed it.
+    const Value item =
+        record ? items[i]
+               : arrays_.settle(arrays_.subscript(require_array(array), index), site(node, 2));
+    Value mapped = call(arguments[1], {item, index, array}, node, i);
     flow_[height + i] = std::move(mapped);
   }
-  return arrays_.list(site(node), pop_to(height), element);
+  std::vector<Value> elements = pop_to(height);
+  flow_.trim(source);
+  return arrays_.list(site(node), std::move(elements), element);
 }
 
 Value Translator::array_method(std::string_view name, std::size_t slot, const Node& node) {

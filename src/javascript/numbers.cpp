@@ -26,9 +26,10 @@ std::optional<Expr> in_float64(Expr value, int& budget) {
     for (const ir::ValueId id : narrow) {
       const Expr operand = builder[id];
       if (op == Op::convert) {
-        return is_integer(operand.type()) || operand.type() == Type::whole
-                   ? std::optional(operand.to(Type::f64))
-                   : std::nullopt;
+        // The element of a Float64Array is a fraction like any other.
+        const bool is_element = builder.function().definition(operand, Op::read) != nullptr;
+        if (is_element && operand.type() == Type::f64) return std::nullopt;
+        return operand.to(Type::f64);
       }
       const std::optional<Expr> widened = in_float64(operand, budget);
       if (!widened) return std::nullopt;

@@ -30,7 +30,7 @@ struct Definition {
 /// Its parts point at each other, so it can be moved but not copied.
 struct Program {
   Program() = default;
-  Program(Program&&) = default;
+  Program(Program&&) noexcept = default;
 
   Definition kernel;
   std::vector<Definition> functions;

@@ -28,6 +28,8 @@ const BODIES = {
   'array methods': [
     'return [list.indexOf(x), +list.includes(x), +list.includes(NaN), list.at(-1 - x)];',
     'return [+list.some((v) => v > x), +rows[1].every((v) => v > x), list.find((v) => v > x) ?? -1];',
+    'const v = [1, 2, 3]; return v.map((e, i, all) => { v[2] = x; return e + all[0]; });',
+    'let v; if (x > 2) v = list[x]; return [+Number.isNaN(v), +isNaN(v), +Number.isInteger(x > 2)];',
     'return rows.findIndex((row) => row.findIndex((v) => v === x) >= 0);',
     'return rows[x % 2].reduce((product, v, i) => product * v + i);',
     'return [Math.max(...rows[x % 2]), Math.min(...list), Math.min.apply(Math, rows[1])];',
@@ -39,6 +41,7 @@ const BODIES = {
   ],
   'rounding what came from whole numbers': [
     'return [Math.floor(Math.sqrt(word)), Math.floor((Math.sqrt(8 * word + 1) - 1) / 2)];',
+    'return Math.floor(Math.sqrt((2 * word) / 2));',
     'return [Math.floor(word * 0.5), (word * 0.25) | 0, Math.ceil(Math.log2(word + 1))];',
     'return [Math.floor(Math.fround(word)), Float32Array.of(word)[0] | 0];',
   ],
