@@ -274,8 +274,9 @@ class Machine {
     const Node& node = *fault.node;
     if (node.op == Op::check) {
       const auto code = static_cast<ErrorCode>(node.immediate);
-      const char* what = code == ErrorCode::division_by_zero ? "integer division by zero"
-                                                             : "the step of a range is 0";
+      const char* what = "the step of a range is 0";
+      if (code == ErrorCode::division_by_zero) what = "integer division by zero";
+      if (code == ErrorCode::out_of_bounds) what = "an index is outside a local array";
       throw Error(code, fmt::format("{} in {}", what, cell_name()), node.location);
     }
     const Memory& memory = function_[node.memory];
