@@ -40,6 +40,16 @@ struct Compiler::Library {
   Output log{library["nvrtcGetProgramLogSize"], library["nvrtcGetProgramLog"]};
   Output ptx{library["nvrtcGetPTXSize"], library["nvrtcGetPTX"]};
   Output cubin{library["nvrtcGetCUBINSize"], library["nvrtcGetCUBIN"]};
+
+  /// NVRTC opens this part of itself by name alone. Outside the loader's path, that works only if
+  /// it is open already.
+  void open_builtins(const char* folder) const {
+    int major = 0;
+    int minor = 0;
+    version(&major, &minor);
+    const SharedLibrary builtins(
+        fmt::format("{}libnvrtc-builtins.so.{}.{}", folder, major, minor).c_str());
+  }
 };
 
 std::optional<Compiler> Compiler::find(int compute_capability, int driver_major) {
@@ -57,6 +67,7 @@ std::optional<Compiler> Compiler::find(int compute_capability, int driver_major)
       std::erase_if(known, [&](int architecture) { return architecture > compute_capability; });
       if (known.empty()) continue;
 
+      nvrtc.open_builtins(folder);
       const int nearest = std::ranges::max(known);
       Compiler compiler;
       compiler.library_ = std::make_shared<Library>(nvrtc);
