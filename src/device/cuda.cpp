@@ -253,22 +253,33 @@ class CudaDevice final : public Device {
   }
 
  private:
-  /// A context costs time and memory, so a device that is only listed has none.
+  /// A context costs time and memory, so a device that is only listed has none. After a
+  /// failure, the next call makes only what is missing.
   Context context() {
     if (opened_) return context_;
     std::call_once(opening_, [&] {
-      check(driver().retain_context(&context_, handle_), "open the device");
+      if (context_ == nullptr) {
+        Context retained = nullptr;
+        check(driver().retain_context(&retained, handle_), "open the device");
+        context_ = retained;
+      }
       const Current current(context_);
       for (Stream& each : streams_) {
-        check(driver().create_stream(&each, stream_non_blocking), "create a queue");
+        if (each == nullptr) each = create_stream();
       }
-      check(driver().create_stream(&capture_stream_, stream_non_blocking), "create a queue");
+      capture_stream_ = create_stream();
       opened_ = true;
     });
     return context_;
   }
 
   Stream stream(Queue queue) const { return streams_[static_cast<std::size_t>(queue)]; }
+
+  static Stream create_stream() {
+    Stream created = nullptr;
+    check(driver().create_stream(&created, stream_non_blocking), "create a queue");
+    return created;
+  }
 
   static void* pin(std::int64_t bytes) {
     void* memory = nullptr;

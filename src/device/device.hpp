@@ -65,7 +65,8 @@ class Device {
   virtual const std::string& name() const = 0;
   virtual const plan::Capabilities& capabilities() const = 0;
 
-  /// Aligned to 256 bytes; null if there is no room. Pooling is the runtime's job.
+  /// Aligned to 256 bytes; null if there is no room. Pooling is the runtime's job. Allocating
+  /// counts as work on the compute queue: another queue must wait for it before using the memory.
   virtual void* allocate(std::int64_t bytes) = 0;
   virtual void release(void* base) = 0;
   /// Kept for the life of the process. Null if the device has no such memory.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
+#include <tuple>
 
 #include "device/device.hpp"
 #include "device/opencl_driver.hpp"
@@ -247,13 +248,17 @@ class OpenClDevice final : public Device {
   }
 
  private:
-  /// A context costs time and memory, so a device that is only listed has none.
+  /// A context costs time and memory, so a device that is only listed has none. After a
+  /// failure, the next call makes only what is missing.
   cl_context context() {
     std::call_once(opening_, [&] {
       cl_int status = CL_SUCCESS;
-      context_ = cl().CreateContext(nullptr, 1, &description_.id, nullptr, nullptr, &status);
+      if (context_ == nullptr) {
+        context_ = cl().CreateContext(nullptr, 1, &description_.id, nullptr, nullptr, &status);
+      }
       check(status, "open the device");
       for (cl_command_queue& commands : queues_) {
+        if (commands != nullptr) continue;
         commands =
             cl().CreateCommandQueue(context_, description_.id, CL_QUEUE_PROFILING_ENABLE, &status);
         check(status, "create a queue");
@@ -280,12 +285,15 @@ class OpenClDevice final : public Device {
 
   void* pin(std::int64_t bytes) {
     cl_int status = CL_SUCCESS;
-    cl_mem buffer = cl().CreateBuffer(context(), CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status);
+    Owned<cl_mem> buffer(
+        cl().CreateBuffer(context(), CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, &status),
+        cl().ReleaseMemObject);
     check(status, "pin host memory");
     void* const mapped =
-        cl().EnqueueMapBuffer(queue(Queue::upload), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                              bytes, 0, nullptr, nullptr, &status);
+        cl().EnqueueMapBuffer(queue(Queue::upload), buffer.get(), CL_TRUE,
+                              CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
     check(status, "pin host memory");
+    std::ignore = buffer.release();  // It stays mapped for good.
     return mapped;
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <string_view>
 
 namespace cellwise::device::opencl {
 namespace {
@@ -17,7 +18,7 @@ constexpr cl_device_info nvidia_minor = 0x4001;
 template <class T>
 T property(cl_device_id device, cl_device_info name) {
   T value{};
-  cl().GetDeviceInfo(device, name, sizeof value, &value, nullptr);
+  cl().GetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr);
   return value;
 }
 
@@ -27,6 +28,13 @@ std::string text(cl_device_id device, cl_device_info name) {
   std::string value(size, '\0');
   cl().GetDeviceInfo(device, name, size, value.data(), nullptr);
   return value.substr(0, value.find('\0'));
+}
+
+bool is_pocl(cl_device_id device) {
+  std::array<char, 64> name{};
+  cl().GetPlatformInfo(property<cl_platform_id>(device, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME,
+                       name.size() - 1, name.data(), nullptr);
+  return std::string_view(name.data()) == "Portable Computing Language";
 }
 
 bool is_usable(cl_device_id device) {
@@ -64,7 +72,7 @@ Description describe(cl_device_id device) {
   limits.kind = plan::DeviceKind::opencl;
   limits.model = text(device, CL_DEVICE_NAME);
   limits.is_emulated = (property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
-  description.target.is_emulated = limits.is_emulated;
+  description.target.is_pocl_on_cpu = limits.is_emulated && is_pocl(device);
   limits.max_threads = static_cast<int>(std::bit_floor(
       std::min({property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE),
                 property<std::array<std::size_t, 3>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)[0],

@@ -18,6 +18,7 @@ struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the member's name.
 #define CELLWISE_OPENCL(name) decltype(&cl##name) name = library["cl" #name]
   CELLWISE_OPENCL(GetPlatformIDs);
+  CELLWISE_OPENCL(GetPlatformInfo);
   CELLWISE_OPENCL(GetDeviceIDs);
   CELLWISE_OPENCL(GetDeviceInfo);
   CELLWISE_OPENCL(CreateContext);

@@ -46,6 +46,7 @@ TEST_P(Gpu, TransfersOfManyChunksArriveWhole) {
     Words sent(count);
     std::iota(sent.begin(), sent.end(), 7);
     const Address place{allocate(count + 3).base, 12};
+    device().wait_for(*device().mark(Queue::compute, false), Queue::upload);
     Words reused = sent;
     device().upload(place, reused.data(), 4 * count, Queue::upload);
     reused.assign(count, 0);
@@ -143,6 +144,16 @@ TEST_P(Gpu, ThreadsShareAnExecutable) {
       EXPECT_EQ(read(mine, 64), Words(64, expected));
     });
   }
+}
+
+TEST_P(Gpu, OnlyPoclGetsAssemblyAfterABarrierInABranch) {
+  ir::Builder b({.grid = ir::Grid{1, 64}});
+  b.when(b.group() < 1, [&] { b.barrier(); });
+  const std::string identity = device().compiler_identity();
+  const bool is_pocl =
+      device().capabilities().is_emulated &&
+      (identity.find("PoCL") != std::string::npos || identity.find("pocl") != std::string::npos);
+  EXPECT_EQ(device().source(b.function()).find("__asm__") != std::string::npos, is_pocl);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Gpu, ::testing::Values("cuda", "opencl"), testing::device_label);

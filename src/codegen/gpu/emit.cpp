@@ -316,7 +316,7 @@ class Emitter {
       block(head, [&] {
         region(id);
         assign(node.results, program_[id].yields);
-        if (unit_.target.is_emulated) join_paths(id);
+        if (unit_.target.is_pocl_on_cpu) join_paths(id);
       });
     };
     arm(fmt::format("if ({})", name(node.operands[0])), node.regions[0]);
@@ -408,7 +408,6 @@ class Emitter {
 Interface interface_of(const ir::Function& program) {
   Interface interface{.threads = program.grid->threads};
   for (const ir::Memory& memory : program.memories) {
-    if (memory.is_global()) ++interface.memories;
     if (memory.role == Role::shared) interface.shared_bytes += padded_bytes(memory);
   }
   std::set<int> slots;

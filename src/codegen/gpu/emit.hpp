@@ -21,7 +21,7 @@ struct Target {
   bool denormals = true;       ///< Of float32.
   bool exact_division = true;  ///< Float32 division and square root are correctly rounded.
   bool atomics64 = true;
-  bool is_emulated = false;  ///< As in Capabilities.
+  bool is_pocl_on_cpu = false;  ///< It needs a workaround that is not standard OpenCL C.
 };
 
 inline constexpr const char* entry_name = "cellwise_kernel";
@@ -30,7 +30,6 @@ inline constexpr const char* entry_name = "cellwise_kernel";
 /// and an offset in bytes in OpenCL, and then the 64 bits of each scalar.
 struct Interface {
   int threads = 1;
-  int memories = 0;
   std::vector<int> scalar_slots;
   std::int64_t shared_bytes = 0;
 
