@@ -75,13 +75,13 @@ function commonElement(rows) {
 }
 
 /**
- * Gives false if the row may hold what is not a number.
+ * Gives false if the row is short, and holds what is not a number.
  * @param {ArrayLike<any>} row @param {TypedArray} data @param {number} start
  */
 function copyRow(row, data, start) {
   if (row.length > SHORT_ROW) {
     data.set(row, start);
-    return !Array.isArray(row) || !row.includes(null);
+    return true;
   }
   let areNumbers = true;
   for (let i = 0; i < row.length; i++) {
@@ -103,7 +103,8 @@ function joinTypedRows(rows, { data, start }) {
 }
 
 /**
- * Copies any rows, and refuses what that would quietly turn into 0 or NaN.
+ * Copies any rows, and refuses what that would quietly turn into NaN. As in JavaScript's own
+ * arithmetic, null is 0.
  * @param {ArrayLike<any>[]} rows
  * @param {Place} place
  * @param {string} name For messages.
@@ -126,7 +127,7 @@ function joinRows(rows, { data, start }, name) {
 
 /** @param {unknown} item */
 function isNoNumber(item) {
-  return typeof item !== 'number' && (item === null || Number.isNaN(Number(item)));
+  return typeof item !== 'number' && Number.isNaN(Number(item));
 }
 
 /** @param {Element} type @param {TypedArray} data @param {number} start @param {number} length */

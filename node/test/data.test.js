@@ -250,11 +250,12 @@ test('what is not a number is refused wherever it lies in a plain array', () => 
     const rowWith = (odd) => Array.from({ length }, (_, i) => (i === length - 1 ? odd : i + 0.5));
     const holed = rowWith(0);
     delete holed[1];
-    for (const row of [holed, ...[null, undefined, 'ten', [1, 2], {}].map(rowWith)]) {
+    for (const row of [holed, ...[undefined, 'ten', [1, 2], {}].map(rowWith)]) {
       for (const given of [row, [rowWith(0), row], input(row, [length])])
         assert.throws(() => kernel(given), /argument a holds .* at index/);
     }
-    for (const fine of [NaN, true]) assert.deepEqual(kernel(rowWith(fine)), F(length));
+    const last = gpu.createKernel((a) => a[a.length - 1] * 2, { output: [1] });
+    for (const fine of [NaN, true, null]) assert.equal(last(rowWith(fine))[0], fine * 2);
   }
 });
 
