@@ -81,8 +81,8 @@ double least_seconds(const std::function<void()>& work) {
   using Seconds = std::chrono::duration<double>;
   double least = std::numeric_limits<double>::infinity();
   const auto deadline = Clock::now() + Seconds(registry().time_budget);
-  // Three runs at least, unless one alone is long enough to trust.
-  for (int run = 0; run == 0 || Clock::now() < deadline || (run < 3 && least < 1); ++run) {
+  // Three runs at least, unless one is so long that compiling hardly counts in it.
+  for (int run = 0; run == 0 || Clock::now() < deadline || (run < 3 && least < 5); ++run) {
     const auto start = Clock::now();
     work();
     least = std::min(least, Seconds(Clock::now() - start).count());

@@ -24,7 +24,8 @@ test('numbers, kinds and sizes may change between calls', async () => {
   assert.deepEqual(await pipeline([1, 2], { gain: 2 }), F(4, 6));
   assert.deepEqual(await pipeline([3, 4], { gain: 2 }), F(8, 10));
   assert.deepEqual(await pipeline([3, 4], { gain: Infinity }), F(Infinity, Infinity));
-  assert.deepEqual(await pipeline([3, 4], { gain: NaN }), F(NaN, NaN));
+  // Typed arrays are compared by their bytes, and each device has its own pattern for NaN.
+  assert.deepEqual([...(await pipeline([3, 4], { gain: NaN }))], [NaN, NaN]);
   assert.deepEqual(await pipeline(Int8Array.of(2, 4, 6), { gain: 0.5 }), F(4, 5));
   assert.deepEqual(await pipeline(texture, { gain: 0.5 }), F(3, 4));
   assert.deepEqual(texture.toArray(), F(2, 4));
