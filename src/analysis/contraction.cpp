@@ -95,8 +95,9 @@ std::optional<ContractionForm> contraction_form(const ir::Function& step) {
     return std::pair(step[form.loop].is_regroupable_loop(), form.depth);
   };
   std::optional<ContractionForm> chief;
+  const std::set<const Node*> repeatable = repeatable_loops(step);
   for (const Node* loop : loops_in(step)) {
-    if (!may_repeat(step, *loop)) continue;
+    if (!repeatable.contains(loop)) continue;
     auto form = contraction_form(step, variation, *loop, 1, 0);
     if (form && (!chief || rank(*chief) < rank(*form))) chief = std::move(form);
   }

@@ -84,13 +84,20 @@ std::set<ir::NodeId> needs_of(const ir::Function& function, std::vector<ValueId>
   return needs;
 }
 
-bool may_repeat(const ir::Function& step, const Node& loop) {
-  if (loop.results.empty()) return false;
-  return std::ranges::all_of(needs_of(step, loop.results), [&](ir::NodeId id) {
-    // A loop with a guard looks at the status, to see whether another cell has run away.
+std::set<const Node*> repeatable_loops(const ir::Function& step) {
+  std::set<const Node*> loops;
+  std::vector<bool> repeatable(step.values.size());
+  const auto is_repeatable = [&](ValueId value) -> bool { return repeatable[at(value)]; };
+  for (const ir::NodeId id : step.body().nodes) {
     const Node& node = step[id];
-    return is_pure(step, node) || (node.op == Op::load && step[node.memory].is_global());
-  });
+    // A loop with a guard looks at the status, to see whether another cell has run away.
+    const bool only_reads =
+        is_pure(step, node) || (node.op == Op::load && step[node.memory].is_global());
+    if (!only_reads || !std::ranges::all_of(inputs_of(step, node), is_repeatable)) continue;
+    for (const ValueId result : node.results) repeatable[at(result)] = true;
+    if (node.op == Op::loop && !node.results.empty()) loops.insert(&node);
+  }
+  return loops;
 }
 
 std::vector<ValueId> captures_of(const ir::Function& function, const Node& loop) {
@@ -191,9 +198,10 @@ const Node* Loops::prefix_loop(int axis) const {
     return std::pair(loop->is_regroupable_loop(), most_rounds(*loop));
   };
   const Node* found = nullptr;
+  const std::set<const Node*> repeatable = repeatable_loops(step);
   for (const Node* loop : loops_in(step)) {
     const auto count = prefix_count(*loop);
-    if (!count || count->axis != axis || !may_repeat(step, *loop)) continue;
+    if (!count || count->axis != axis || !repeatable.contains(loop)) continue;
     if (found == nullptr || rank(found) < rank(loop)) found = loop;
   }
   return found;

@@ -19,8 +19,9 @@ bool is_plain_loop(const ir::Function& function, const ir::Node& loop);
 /// The nodes that compute values which stand outside all loops, as far back as `follows` allows.
 std::set<ir::NodeId> needs_of(const ir::Function& function, std::vector<ir::ValueId> values,
                               const std::function<bool(const ir::Node&)>& follows = {});
-/// Whether a top-level loop, with all that it needs, may run apart from its cell or several times.
-bool may_repeat(const ir::Function& step, const ir::Node& loop);
+/// The top-level loops that, with all that they need, may run apart from their cell or several
+/// times.
+std::set<const ir::Node*> repeatable_loops(const ir::Function& step);
 /// The values from outside that a loop's regions use.
 std::vector<ir::ValueId> captures_of(const ir::Function& function, const ir::Node& loop);
 std::span<const ir::ValueId> initial_values(const ir::Node& loop);

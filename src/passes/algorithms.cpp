@@ -108,11 +108,11 @@ const Node* long_bystander(const Loops& loops, const std::vector<Finding>& findi
                            const plan::Pattern& pattern) {
   constexpr double long_work = 256;
   if (std::holds_alternative<plan::Contraction>(pattern)) return nullptr;
+  const auto repeatable = analysis::repeatable_loops(loops.step);
   for (const Node* loop : analysis::loops_in(loops.step)) {
     const bool is_found = std::ranges::find(findings, loop, &Finding::loop) != findings.end();
     const bool follows = loop > findings.front().loop;
-    if (!is_found && loops.work(*loop) >= long_work &&
-        (follows || analysis::may_repeat(loops.step, *loop))) {
+    if (!is_found && loops.work(*loop) >= long_work && (follows || repeatable.contains(loop))) {
       return loop;
     }
   }
@@ -131,10 +131,11 @@ class Finder {
   /// Adds the steps that compute `step`, whose loops have their merges.
   void place(const Function& step) {
     const Loops loops(step);
+    const auto repeatable = analysis::repeatable_loops(step);
     std::vector<Finding> findings;
     for (const Node* loop : analysis::loops_in(step)) {
       if (loops.most_rounds(*loop) < 2) continue;
-      if (!analysis::may_repeat(step, *loop)) {
+      if (!repeatable.contains(loop)) {
         remarks_.has_effects(*loop);
         continue;
       }
