@@ -7,10 +7,14 @@
 //
 // Flags flow as badness does in the interpreter: through arithmetic, the chosen side of a select,
 // results of branches and loops, and local memory. A condition, a count, an address or a value
-// stored globally raises the cell's one failure flag, which is reported at its end.
+// stored globally raises the cell's one failure flag, which is reported at its end. A side of
+// a select has no flag if the condition that chooses it proves all the checks that it rests on.
+#include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
+#include "analysis/ranges.hpp"
 #include "passes/pass.hpp"
 #include "passes/report.hpp"
 #include "passes/scalar.hpp"
@@ -108,8 +112,9 @@ class CheckLowering : public LoopExtender {
     Expr& bad = flags_[at(node.result())];
     const std::vector<ValueId>& operands = node.operands;
     if (node.op == Op::select) {
+      const Expr if_true = flag_of_side(node, true);
       bad = flag(operands[0]) |
-            builder.select(mapped(operands[0]), flag(operands[1]), flag(operands[2]));
+            builder.select(mapped(operands[0]), if_true, flag_of_side(node, false));
     } else {
       bad = any(operands);
     }
@@ -119,6 +124,28 @@ class CheckLowering : public LoopExtender {
   }
 
   Expr flag(ValueId value) const { return flags_[at(value)]; }
+
+  Expr flag_of_side(const Node& select, bool side) {
+    constexpr std::size_t most_suspects = 256;
+    const ValueId value = select.operands[side ? 1 : 2];
+    if (!suspects_[value]) return flag(value);
+    if (!ranges_) ranges_.emplace(source);
+    const auto facts = ranges_->assume(ranges_->before(select), select.operands[0], side);
+    std::unordered_set<ValueId> seen;
+    for (std::vector<ValueId> pending{value}; !pending.empty();) {
+      const ValueId next = pending.back();
+      pending.pop_back();
+      if (!suspects_[next] || !seen.insert(next).second) continue;
+      const Node* node = source.definition(next);
+      if (node == nullptr || !node->regions.empty() || node->memory != MemoryId::none ||
+          seen.size() > most_suspects ||
+          (node->op == Op::check && !ranges_->decide(node->operands[0], facts).value_or(false))) {
+        return flag(value);
+      }
+      pending.insert(pending.end(), node->operands.begin(), node->operands.end());
+    }
+    return builder.boolean(false);
+  }
 
   Expr any(std::span<const ValueId> values) {
     Expr bad = builder.boolean(false);
@@ -199,6 +226,7 @@ class CheckLowering : public LoopExtender {
   const Memory& status_;
   const plan::Signature& signature_;
   Suspects suspects_;
+  std::optional<analysis::Ranges> ranges_;
   Exprs flags_;
   std::unordered_map<MemoryId, MemoryId> shadows_;
   Report failed_;

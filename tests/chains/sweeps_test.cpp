@@ -47,6 +47,25 @@ TEST_P(Sweeps, TilesJacobiAtAnySizeAndCount) {
   }
 }
 
+TEST_P(Sweeps, ChecksNoReadThatASelectDiscards) {
+  const Kernel branching = [](Cell c, Matrix u) {
+    finish_if(on_edge(c), u(c.y, c.x));
+    return 0.25F * around(c, u);
+  };
+  const Kernel selecting = [](Cell c, Matrix u) {
+    return select(on_edge(c), u(c.y, c.x), 0.25F * around(c, u));
+  };
+  const Kernel leaking = [](Cell c, Matrix u) {
+    return select(c.x == 0, u(c.y, c.x), 0.25F * around(c, u));
+  };
+  const Grid start = noise_grid(40, 50);
+  const auto launches = [&](const auto& kernel) {
+    return repeat(start, 8, [&](const Grid& u) { return kernel(u.shape(), u); }).launches;
+  };
+  EXPECT_EQ(launches(selecting), launches(branching));
+  EXPECT_THROW(leaking(start.shape(), start).wait(), Error);
+}
+
 TEST_P(Sweeps, FollowsEachBoundaryRule) {
   const Kernel lopsided = [](Cell c, Matrix u) {
     return 0.3F * u(c.y - 2, c.x + 1) + 0.5F * u(c.y + 1, c.x - 2) + 0.2F * u(c.y, c.x);
