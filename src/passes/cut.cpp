@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "analysis/loops.hpp"
 #include "ir/inliner.hpp"
 #include "ir/offset.hpp"
 #include "passes/dead_code.hpp"
 #include "passes/pipeline.hpp"
+#include "passes/trim_loops.hpp"
 
 namespace cellwise::passes {
 namespace {
@@ -123,7 +125,13 @@ bool can_be_cut(const Function& step, const Node& node) {
 }  // namespace
 
 Cutter::Cutter(plan::Plan whole, int scalars) : whole_(std::move(whole)), scalars_(scalars) {
-  const Function& step = whole_.steps.front().function;
+  Function& step = whole_.steps.front().function;
+  if (auto trimmed = trim_loops(step)) step = std::move(*trimmed);
+  const analysis::Loops loops(step);
+  step.walk(RegionId::body, [&](const Node& node) {
+    const auto count = node.op == Op::loop ? loops.moving_count(node) : std::nullopt;
+    if (count) is_fixed_[count->axis] = true;
+  });
   extents_ = {(*step.domain)[0], (*step.domain)[1], (*step.domain)[2], 1};
   for (const NodeId id : step.body().nodes) {
     if (!can_be_cut(step, step[id]) || step.integer(step[id].operands[0]) <= extents_[3]) continue;
@@ -134,11 +142,18 @@ Cutter::Cutter(plan::Plan whole, int scalars) : whole_(std::move(whole)), scalar
   for (const ValueId value : step[loop_].results) carried_.push_back(step.type(value));
 }
 
+Extents Cutter::fixed_origin(const Piece& piece) const {
+  Extents origin{};
+  for (int axis = 0; axis < 4; ++axis) origin[axis] = is_fixed_[axis] ? piece.origin[axis] : 0;
+  return origin;
+}
+
 Function Cutter::step_of(const Piece& piece) const {
   const Function& step = whole_.steps.front().function;
   Builder builder = Builder::like(step);
   builder.header().domain = Cells{piece.size[0], piece.size[1], piece.size[2]};
   const auto origin = [&](int axis) {
+    if (is_fixed_[axis]) return builder.index(piece.origin[axis]);
     return position(builder, scalars_ + axis, extents_[axis] - piece.size[axis]);
   };
   const auto own = [&](int axis) {

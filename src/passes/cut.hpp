@@ -8,6 +8,7 @@
 // A piece is a box of cells and a run of the rounds of one loop. Where it lies is given by scalar
 // arguments, so pieces of one size share their code. Sound because cells do not depend on each
 // other, and the loop has no effect and goes on from exactly the values at which it stopped.
+// Along an axis with which a loop's count moves, the origin is a constant, or a scan would be lost.
 #pragma once
 
 #include "analysis/footprint.hpp"
@@ -32,6 +33,8 @@ class Cutter {
   const Extents& extents() const { return extents_; }
   bool resumes(const Piece& piece) const { return piece.origin[3] > 0; }
   bool finishes(const Piece& piece) const { return piece.origin[3] + piece.size[3] == extents_[3]; }
+  /// The part of the origin that is written into the piece's plan; the rest is 0.
+  Extents fixed_origin(const Piece& piece) const;
 
   /// The loop's carried values, one array each. A piece's plan has the slots of the whole, then
   /// those that it resumes from, and then those that it leaves.
@@ -43,7 +46,8 @@ class Cutter {
   Windows windows(const Piece& piece, std::span<const Scalar> scalars) const;
 
   /// A plan of one Map step over dense copies of the windows. It serves every piece that has the
-  /// same size, the same answers to `resumes` and `finishes`, and windows of the same sizes.
+  /// same size and `fixed_origin`, the same answers to `resumes` and `finishes`, and windows of the
+  /// same sizes.
   plan::Plan plan(const Piece& piece, const Windows& windows) const;
   /// What that plan takes, after the scalars of the whole.
   static std::vector<Scalar> positions(const Piece& piece, const Windows& windows);
@@ -55,6 +59,7 @@ class Cutter {
   int scalars_;
   ir::NodeId loop_ = ir::NodeId::none;
   Extents extents_{};
+  std::array<bool, 4> is_fixed_{};
   std::vector<Type> carried_;
 };
 

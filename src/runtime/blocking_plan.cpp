@@ -176,6 +176,7 @@ void BlockPlan::add_routines(std::vector<Launch>& launches) {
   for (Launch& launch : launches) {
     std::string key;
     for (const std::int64_t size : launch.piece.size) append_bytes(key, size);
+    for (const std::int64_t at : cutter_.fixed_origin(launch.piece)) append_bytes(key, at);
     append_bytes(key, cutter_.resumes(launch.piece));
     append_bytes(key, cutter_.finishes(launch.piece));
     for (const auto& window : launch.windows) key += window ? to_string(window->size) : "-";

@@ -55,6 +55,19 @@ TEST_P(Blocking, SumsAnArrayThatDoesNotFit) {
   expect_same_in_blocks([&] { return sum(Grid(values, {1000, 701})); });
 }
 
+TEST_P(Blocking, KeepsAScanThatIsCutAlongItsOwnAxis) {
+  const Kernel backward = [](Cell c, In<float> a) {
+    Float total = 0;
+    for (auto i : range(c.width())) if_(i >= c.x, [&] { total += a(i); });
+    return total;
+  };
+  const auto values = digits(90'001);
+  const auto results = [&] { return backward({90'001}, Array(values)); };
+  expect_same_in_blocks(results);
+  runtime::set_memory_limit(0);
+  expect_same_in_blocks([&] { return cumsum(Array(values)); });
+}
+
 TEST_P(Blocking, KeepsATargetAcrossBlocks) {
   const auto values = noise(600'001, 0);
   expect_same_in_blocks([&] { return histogram(Array(values), 10, -1, 1); });
