@@ -30,7 +30,7 @@ class Execution {
     addresses_[slot] = block->at(array.offset() * byte_size(array.type()));
   }
 
-  void bind_result(int slot, std::shared_ptr<Storage> storage, BlockPtr block,
+  void bind_result(int slot, const std::shared_ptr<Storage>& storage, BlockPtr block,
                    std::int64_t offset = 0) {
     addresses_[slot] = block->at(offset);
     if (storage && storage->state() == State::pending) results_.emplace_back(storage, block);

@@ -27,7 +27,7 @@ class LruCache {
   template <class Make>
   std::shared_ptr<Value> find_or_make(std::string_view key, const Make& make) {
     if (auto found = find(key)) return found;
-    const std::shared_ptr<Value> made = make();
+    std::shared_ptr<Value> made = make();
     Entries evicted;
     const std::lock_guard lock(mutex_);
     if (const auto found = index_.find(key); found != index_.end()) return found->second->second;
