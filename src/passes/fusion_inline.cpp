@@ -172,6 +172,7 @@ class ProducerInliner {
     for (const int consumer : consumers) {
       const plan::Step& step = chain_.steps[consumer];
       Builder builder(step.function);
+      require_math_of(map, builder);
       LoadReplacer(chain_, map, results, step.function, builder).run();
       fused.push_back(tidy(builder.finish()));
       if (!is_map(step) && !keeps_pattern(step, fused.back())) {

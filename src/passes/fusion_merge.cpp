@@ -128,7 +128,10 @@ void emit(plan::Plan& chain, Group& group) {
     const plan::Step& head = group.head();
     Builder builder(head.function);
     std::map<Placement, Expr> stored;
-    for (const Member& member : members) Appender(member, builder, stored).run();
+    for (const Member& member : members) {
+      require_math_of(member.step.function, builder);
+      Appender(member, builder, stored).run();
+    }
     Function merged = tidy(builder.finish());
     if (is_map(head) || keeps_pattern(head, merged)) {
       for (const Member& member : std::span(members).subspan(1)) {

@@ -24,7 +24,8 @@ bool is_same_code(const Function& a, const Function& b) {
     return x.role == y.role && x.type == y.type && x.shape == y.shape &&
            x.effective_strides() == y.effective_strides();
   };
-  return a.domain == b.domain && std::ranges::equal(a.nodes, b.nodes, same_node) &&
+  return a.domain == b.domain && a.math == b.math &&
+         std::ranges::equal(a.nodes, b.nodes, same_node) &&
          std::ranges::equal(a.regions, b.regions, same_region) &&
          std::ranges::equal(a.values, b.values, {}, &Value::type, &Value::type) &&
          std::ranges::equal(a.memories, b.memories, same_layout);

@@ -108,6 +108,10 @@ Function without_writes(const Function& step, const std::function<bool(const Mem
 
 Expr seam(Expr value) { return value.builder->apply(Op::opaque, {value}); }
 
+void require_math_of(const Function& part, Builder& fused) {
+  if (fused.header().math == Math::fast) fused.header().math = part.math;
+}
+
 bool is_map(const plan::Step& step) { return std::holds_alternative<plan::Map>(step.pattern); }
 
 void remark(plan::Plan& chain, bool fired, std::string_view rewrite, std::string text) {

@@ -53,6 +53,9 @@ ir::Function without_writes(const ir::Function& step,
 /// is rewritten in the light of the other.
 ir::Expr seam(ir::Expr value);
 
+/// Fused code may flush denormals only if each of its parts may.
+void require_math_of(const ir::Function& part, ir::Builder& fused);
+
 bool is_map(const plan::Step& step);
 
 /// Adds a remark, unless the chain has it already.

@@ -199,6 +199,7 @@ class SweepsMaker {
     for (const auto& [input, source] : run_.fed[phase]) {
       fed[step[input].slot] = fields_[places_[phase].at(source)].input;
     }
+    require_math_of(step, builder_);
     PhaseCopier copier(cycle_[phase], builder_, fed);
     copier.run();
 
