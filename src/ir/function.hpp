@@ -74,7 +74,7 @@ struct Memory {
 };
 
 struct Flags {
-  bool approximate : 1 = false;  ///< Arithmetic that may use the hardware's approximation.
+  bool approximate : 1 = false;  ///< Inexact arithmetic, or a loop whose regrouping is checked.
   bool streaming : 1 = false;    ///< A store that should bypass the cache.
   bool unrolled : 1 = false;     ///< A loop that the back end should unroll whole.
   bool ordered : 1 = false;      ///< A loop whose merge is associative but does not commute.

@@ -117,7 +117,7 @@ enum class Op : std::uint8_t {
   // Program. Every thread of the group must reach these together.
   barrier,         ///< Orders the group's accesses to shared and global memory.
   shuffle,         ///< (value, lane): the value held by that lane of this thread's subgroup.
-  tensor_product,  ///< A tile of a product on tensor cores; see codegen/gpu.
+  tensor_product,  ///< A tile of a product on tensor cores; see ir/tensor_product.hpp.
 };
 
 }  // namespace cellwise::ir
