@@ -249,8 +249,10 @@ plan::Scan scan_for(const analysis::Loops& loops, const ir::Node& loop, int axis
   // The stores decide: there are as many of them as there are rounds.
   task.costs = {.along_axis = {1, 16, 16}, .walks_columns = true};
   const bool along_rounds = loop.is_regroupable_loop() && task.lines[0] < (device.is_cpu() ? 4 : 8);
-  // Each round is written out with the rest of a cell.
-  const int copies = power_of_two(1024 / std::ssize(loops.step.nodes), task.copies(16));
+  // Each round is written out with the rest of a cell. Copies of an inner loop cannot overlap, and
+  // a driver that emulates barriers takes minutes over a long row of them.
+  const bool nests = !analysis::loops_in(loops.step, loop.regions[0]).empty();
+  const int copies = nests ? 1 : power_of_two(1024 / std::ssize(loops.step.nodes), task.copies(16));
 
   Teams teams;
   if (device.is_cpu()) {

@@ -34,6 +34,17 @@ TEST_P(Algorithms, ScansDownColumns) {
       {{.size = 4, .per_group = 8, .run = 4}, {.per_group = 8, .parts = 2, .turns = 5}}, columns);
 }
 
+TEST_P(Algorithms, ScansRoundsThatHoldALoop) {
+  const Case last{{2000, 3}, {integers({2000, 3})}, [](Cell& c) {
+                    return c.fold(c.y + 1, c.number(0), [&](Expr j, Expr before) {
+                      return c.fold(c.x, before, [&](Expr k, Expr found) {
+                        return c.select(c.a(j, k) > 2, (j * 3 + k).to(found.type()), found);
+                      });
+                    });
+                  }};
+  expect("scan along y", last);
+}
+
 TEST_P(Algorithms, ScansFromEitherEnd) {
   const Shape shape{5, 77};
   expect("scan along x", {shape, {floats(shape)}, [](Cell& c) {
