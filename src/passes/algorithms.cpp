@@ -62,6 +62,14 @@ bool is_shared(const Loops& loops, const Node& loop) {
   return is_worth_sharing(loops, loop, loops.varies(inputs_of(loops.step, loop)));
 }
 
+/// Whether cells would share the loop but for its initial values, which can be merged in
+/// afterwards.
+bool only_starts_apart(const Loops& loops, const Node& loop) {
+  const Varies own = loops.rounds_vary(loop) | loops.variation[loop.operands[0]];
+  return loop.is_regroupable_loop() && is_worth_sharing(loops, loop, own) &&
+         own != (own | loops.varies(analysis::initial_values(loop)));
+}
+
 std::optional<Order> contraction_order(const Loops& loops, const Node& loop) {
   const ir::Cells& cells = *loops.step.domain;
   // A few cells with long loops leave tiles nothing to share out.
@@ -142,6 +150,8 @@ class Finder {
       if (is_better_reversed(loops, *loop)) return place(tidy(detach_initial(step, *loop, true)));
       if (is_shared(loops, *loop)) {
         findings.push_back({loop, {}});
+      } else if (only_starts_apart(loops, *loop)) {
+        return place(tidy(detach_initial(step, *loop)));
       } else if (const auto regrouped = with_common_start(loops, *loop)) {
         return place(*regrouped);
       } else if (findings.empty() && lift_inner_loop(loops, *loop)) {

@@ -183,5 +183,13 @@ TEST_P(Algorithms, FillsPrivateBins) {
   EXPECT_EQ(run(device(), plan, source, call), interpret(source, call));
 }
 
+TEST_P(Algorithms, SharesALoopThatEachCellStartsWithItsOwnValue) {
+  const Shape shape{70, 90};
+  expect("shared rows", {shape, {floats(shape)}, [](Cell& c) {
+                           return c.fold(c.n(1), c.a(c.y, c.x),
+                                         [&](Expr k, Expr sum) { return sum + c.a(c.y, k); });
+                         }});
+}
+
 }  // namespace
 }  // namespace cellwise::testing
