@@ -154,6 +154,9 @@ std::vector<BlockPlan::Launch> BlockPlan::sample(const Extents& size) const {
     }
     launches.push_back(launch_at(origin, size));
   }
+  // The last rounds of the first cells may read one array at both of its ends.
+  const std::int64_t last_rounds = cutter_.extents()[3] - size[3];
+  if (last_rounds > 0) launches.push_back(launch_at({0, 0, 0, last_rounds}, size));
   return launches;
 }
 

@@ -92,6 +92,18 @@ TEST_P(Blocking, RefusesWhatCannotBeCutAndLosesNothing) {
   EXPECT_EQ(values.to_vector(), host);
 }
 
+TEST_P(Blocking, RefusesCellsThatFinishFarFromTheirLastRounds) {
+  const Kernel share = [](Cell c, In<float> a) {
+    Float total = 0;
+    for (auto i : range(c.width())) total += a(i);
+    return a(c.x) / total;
+  };
+  runtime::set_memory_limit(limit);
+  const Array values(noise(400'000, 0));
+  EXPECT_THAT([&] { share({400'000}, values).wait(); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("may reach 1.5")));
+}
+
 TEST_P(Blocking, ReportsProgressAndCanBeCancelled) {
   const Kernel twice = [](Cell c, In<float> a) { return 2 * a(c.x); };
   runtime::set_memory_limit(limit);
