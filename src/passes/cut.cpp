@@ -5,9 +5,9 @@
 #include "analysis/loops.hpp"
 #include "ir/inliner.hpp"
 #include "ir/offset.hpp"
+#include "passes/algorithms/trim_loops.hpp"
 #include "passes/dead_code.hpp"
 #include "passes/pipeline.hpp"
-#include "passes/trim_loops.hpp"
 
 namespace cellwise::passes {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "passes/algorithms.hpp"
-#include "passes/fusion_inline.hpp"
-#include "passes/fusion_merge.hpp"
-#include "passes/fusion_steps.hpp"
-#include "passes/fusion_sweeps.hpp"
+#include "passes/fusion/inline.hpp"
+#include "passes/fusion/merge.hpp"
+#include "passes/fusion/steps.hpp"
+#include "passes/fusion/sweeps.hpp"
 
 namespace cellwise::passes {
 namespace {

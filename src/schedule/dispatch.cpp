@@ -1,7 +1,7 @@
 #include "schedule/dispatch.hpp"
 
-#include "schedule/contraction_cpu.hpp"
-#include "schedule/contraction_gpu.hpp"
+#include "schedule/contraction/cpu.hpp"
+#include "schedule/contraction/gpu.hpp"
 #include "schedule/map.hpp"
 #include "schedule/reduction.hpp"
 #include "schedule/rows.hpp"

@@ -6,9 +6,9 @@
 #include <bit>
 
 #include "ir/inliner.hpp"
-#include "schedule/map_interior.hpp"
-#include "schedule/map_profile.hpp"
-#include "schedule/map_transposed.hpp"
+#include "schedule/map/interior.hpp"
+#include "schedule/map/profile.hpp"
+#include "schedule/map/transposed.hpp"
 
 namespace cellwise::schedule {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "ir/inliner.hpp"
 #include "passes/pipeline.hpp"
-#include "schedule/sweeps_cell.hpp"
+#include "schedule/sweeps/cell.hpp"
 
 namespace cellwise::schedule {
 namespace {

@@ -1,5 +1,5 @@
 #include "passes/pipeline.hpp"
-#include "schedule/map_interior.hpp"
+#include "schedule/map/interior.hpp"
 #include "support/devices.hpp"
 #include "support/ir.hpp"
 
