@@ -26,3 +26,7 @@ target_link_options(cellwise PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelet
 add_library(cellwise_internals INTERFACE)
 target_include_directories(cellwise_internals INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cellwise_internals INTERFACE cellwise fmt::fmt)
+
+# Clang's UBSan looks for a type tag in front of each function it calls. Generated code has none.
+set_source_files_properties(device/cpu.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
