@@ -41,6 +41,11 @@ Bounds bounds(std::string_view body) {
   return {range.low, range.high};
 }
 
+TEST(Ranges, RoundWithAConversionToFloat32) {
+  EXPECT_EQ(bounds("%n = load @i true, %x  %r = convert %n : f32  %p = opaque %r"),
+            Bounds(-0x1p31, 0x1p31));
+}
+
 TEST(Ranges, FollowTheDomainAndElementTypes) {
   EXPECT_EQ(
       bounds("%v = load @b true, %y, %x  %w = convert %v : i32  %s = sub %w, %x  %p = opaque %s"),
