@@ -84,6 +84,11 @@ double jacobi(const Problem& problem) {
 }
 
 /// Float32 multiply-adds outside the tensor cores, and a copy that no cache holds.
+__global__ void copy(float4* to, const float4* from) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  to[i] = from[i];
+}
+
 Limits limits() {
   constexpr int threads = 1 << 20;
   constexpr int rounds = 1024;
@@ -103,8 +108,10 @@ Limits limits() {
     return sum;
   };
   const double computing = replayed_seconds([&] { for_cells(from.data(), 1, threads, cell); });
+  // In a graph, cudaMemcpyAsync runs on a copy engine that is slower than a kernel.
   const double copying = replayed_seconds([&] {
-    check(cudaMemcpyAsync(to.data(), from.data(), bytes, cudaMemcpyDeviceToDevice, stream));
+    copy<<<bytes / sizeof(float4) / 256, 256, 0, stream>>>(reinterpret_cast<float4*>(to.data()),
+                                                           reinterpret_cast<float4*>(from.data()));
   });
   return {2.0 * threads * rounds * chains / computing, 2.0 * bytes / copying};
 }

@@ -18,6 +18,7 @@ constexpr cl_device_info nvidia_minor = 0x4001;
 template <class T>
 T property(cl_device_id device, cl_device_info name) {
   T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some properties are handles.
   cl().GetDeviceInfo(device, name, sizeof(T), static_cast<void*>(&value), nullptr);
   return value;
 }
