@@ -109,6 +109,18 @@ TEST(Unroll, WritesOutOnlyShortLoops) {
   EXPECT_EQ(count_of(lowered(summing(17, "%next = add %s, %v")), Op::load), 1);
 }
 
+TEST(Unroll, WritesOutALoopThatSpellsTwoShortOnes) {
+  const auto loops = [](int rounds, const char* cut) {
+    const std::string round =
+        fmt::format("%i = {}  %f = convert %i : f32  %t = mul %v, %f  %next = add %s, %t", cut);
+    return count_of(lowered(summing(rounds, round)), Op::loop);
+  };
+  EXPECT_EQ(loops(25, "div %k, 5:i64"), 0);
+  EXPECT_EQ(loops(25, "rem %k, 5:i64"), 0);
+  EXPECT_EQ(loops(25, "rem %cell, 5:i64"), 1);
+  EXPECT_EQ(loops(36, "rem %k, 2:i64"), 1);
+}
+
 TEST(Unroll, FoldsFunctionsOfTheIndexButNotOfAScalar) {
   const auto functions = [](const char* value) {
     const std::string round = fmt::format(

@@ -93,8 +93,21 @@ class Unroller : public Rewriter {
     if (!add_size(loop.regions[0], outermost, size)) return std::nullopt;
     size.nodes *= rounds;
     const Budget budget = size.uses_local ? with_local_array : ordinary;
-    return rounds <= budget.rounds && size.nodes <= budget.nodes ? std::optional(size)
-                                                                 : std::nullopt;
+    const bool is_short = rounds <= budget.rounds || spells_short_nest(loop, rounds);
+    return is_short && size.nodes <= budget.nodes ? std::optional(size) : std::nullopt;
+  }
+
+  /// Whether the loop cuts its index into a row and a column, and so stands for two short loops.
+  bool spells_short_nest(const Node& loop, double rounds) const {
+    const Region& body = source[loop.regions[0]];
+    return std::ranges::any_of(body.nodes, [&](NodeId id) {
+      const Node& node = source[id];
+      if (node.op != Op::div && node.op != Op::rem) return false;
+      const auto width = static_cast<double>(source.integer(node.operands[1]).value_or(0));
+      return width <= ordinary.rounds && rounds <= width * ordinary.rounds &&
+             follows_indices(variation_[node.operands[0]]) &&
+             variation_.with_index(node.operands[0], loop);
+    });
   }
 
   /// In a source function, what depends on indices alone will fold away.
