@@ -74,12 +74,14 @@ struct Memory {
 };
 
 struct Flags {
-  bool approximate : 1 = false;  ///< Inexact arithmetic, or a loop whose regrouping is checked.
-  bool streaming : 1 = false;    ///< A store that should bypass the cache.
-  bool unrolled : 1 = false;     ///< A loop that the back end should unroll whole.
-  bool ordered : 1 = false;      ///< A loop whose merge is associative but does not commute.
-  bool guarded : 1 = false;      ///< Source. A loop for which finishing `count` rounds is an error.
-  bool capped : 1 = false;       ///< Source. A loop for which it earns a warning.
+  /// Inexact arithmetic; a loop whose regrouping is checked; or a select of the lesser or greater
+  /// float, whose last operand is not NaN and which may give either zero.
+  bool approximate : 1 = false;
+  bool streaming : 1 = false;  ///< A store that should bypass the cache.
+  bool unrolled : 1 = false;   ///< A loop that the back end should unroll whole.
+  bool ordered : 1 = false;    ///< A loop whose merge is associative but does not commute.
+  bool guarded : 1 = false;    ///< Source. A loop for which finishing `count` rounds is an error.
+  bool capped : 1 = false;     ///< Source. A loop for which it earns a warning.
   friend bool operator==(Flags, Flags) = default;
 };
 

@@ -18,6 +18,7 @@
 #include "analysis/sharing.hpp"
 #include "passes/algorithms/axes.hpp"
 #include "passes/algorithms/bound_folds.hpp"
+#include "passes/algorithms/extrema.hpp"
 #include "passes/algorithms/loop_remarks.hpp"
 #include "passes/algorithms/merges.hpp"
 #include "passes/algorithms/outline.hpp"
@@ -267,6 +268,10 @@ class Finder {
     if (!findings.empty() && findings[0].order != Order{0, 1, 2}) {
       chosen = permute_axes(chosen, findings[0].order);
     }
+    const bool is_one_fold = std::holds_alternative<plan::Contraction>(pattern) ||
+                             std::holds_alternative<plan::Reduction>(pattern);
+    // A CPU's own minimum is the comparison and the select.
+    if (is_one_fold && !device_.is_cpu()) chosen = loosen_extrema(std::move(chosen));
     plan_.steps.push_back({std::move(chosen), pattern});
   }
 

@@ -115,6 +115,22 @@ TEST_P(Contraction, EitherOperandTransposed) {
   expect_tiled({.transposes_a = true, .transposes_b = true}, {29, 41, 53, 3});
 }
 
+TEST_P(Contraction, AComparisonSkipsNanTermsAndKeepsANanStart) {
+  for (const bool least : {true, false}) {
+    Form form;
+    form.start = [](Expr x, Expr y, Type type) {
+      return Exprs{
+          x.builder->select(equal(x % 5, 0), x.builder->constant(type, NAN), (y - 30).to(type))};
+    };
+    form.round = [=](Expr a, Expr b, Expr, const Exprs& best) {
+      return Exprs{a.builder->select(least ? a + b < best[0] : a + b >= best[0], a + b, best[0])};
+    };
+    Call call = form.call({67, 83, 71});
+    for (int i = 0; i < 67 * 83; i += 7) call.arrays[0].set(i, Scalar::of(NAN));
+    EXPECT_TRUE(check(form, call));
+  }
+}
+
 TEST_P(Contraction, OtherTypes) {
   expect_tiled({.type = Type::i32});
   expect_tiled({.type = Type::u8, .transposes_b = true, .result = Type::i64});

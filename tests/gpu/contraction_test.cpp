@@ -89,6 +89,32 @@ TEST(ContractionChoice, TheTensorProgramsCompile) {
   }
 }
 
+TEST(ContractionChoice, KeepsTheBestByOneInstructionUnlessStrict) {
+  const auto text_of = [](const std::string& math, const std::string& choice) {
+    const ir::Function source = ir::parse("func math=" + math + R"( {
+      @a = input 0 f32[?, ?, ?]  @b = input 1 f32[?, ?]  @out = output 2 f32[]
+      %x = cell 0  %y = cell 1  %z = cell 2  %n = argument 0 : i64
+      %s = loop %n, 9:f32 (%k, %best) {
+        %l = read @a %z, %y, %k  %r = read @b %k, %x  %v = add %l, %r
+        )" + choice + R"(  yield %next
+      }
+      result @out %s
+    })");
+    return codegen::gpu::emit(on_hopper(source, call_of(1, 1500, 48, 1400)).programs.at(0),
+                              {.dialect = codegen::gpu::Dialect::cuda, .compute_capability = 90});
+  };
+  using ::testing::HasSubstr;
+  using ::testing::Not;
+  const std::string least = "%c = lt %v, %best  %next = select %c, %v, %best";
+  EXPECT_THAT(text_of("standard", least), HasSubstr("min.f32"));
+  EXPECT_THAT(text_of("standard", "%c = le %best, %v  %next = select %c, %v, %best"),
+              HasSubstr("max.f32"));
+  EXPECT_THAT(text_of("strict", least), Not(HasSubstr("min.f32")));
+  // This one takes a NaN, and starts afresh after it.
+  EXPECT_THAT(text_of("standard", "%c = lt %best, %v  %next = select %c, %best, %v"),
+              Not(HasSubstr("min.f32")));
+}
+
 class GpuProduct : public testing::OnEachDevice {
  protected:
   struct Errors {

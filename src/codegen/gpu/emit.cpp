@@ -233,6 +233,17 @@ class Emitter {
     return is_exact && uses_.count(root->result()) == 1 ? root : nullptr;
   }
 
+  /// The instruction for an approximate select that keeps the lesser or greater of two floats.
+  const char* extremum_of(const Node& node) const {
+    if (node.op != Op::select || !node.flags.approximate) return nullptr;
+    const Node* test = program_.definition(node.operands[0]);
+    if (test == nullptr || (test->op != Op::lt && test->op != Op::le) ||
+        !std::ranges::is_permutation(test->operands, std::span(node.operands).subspan(1))) {
+      return nullptr;
+    }
+    return test->operands[0] == node.operands[1] ? "min.f32" : "max.f32";
+  }
+
   void arithmetic(const Node& node) {
     if (!ir::is_arithmetic(node.op) || node.op == Op::wrap) {
       throw Error(ErrorCode::internal,
@@ -241,6 +252,10 @@ class Emitter {
     if (const Node* root = lone_root_under_one(node); root != nullptr && unit_.has_ptx(70)) {
       return define(node.result(),
                     fmt::format("{}({})", one_over_root_function(unit_), name(root->operands[0])));
+    }
+    if (const char* extremum = extremum_of(node); extremum != nullptr && unit_.has_ptx(70)) {
+      return define(node.result(), fmt::format("{}({}, {})", unit_.define_instruction(extremum, 2),
+                                               name(node.operands[1]), name(node.operands[2])));
     }
     Operation operation{.op = node.op,
                         .type = program_.type(node.operands.back()),
