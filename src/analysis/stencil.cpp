@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/ranges.hpp"
+#include "analysis/uses.hpp"
 
 namespace cellwise::analysis {
 namespace {
@@ -15,7 +17,8 @@ constexpr int most_radius = 4;
 
 class StencilFinder {
  public:
-  explicit StencilFinder(const Function& step) : step_(step), ranges_(step), size_(*step.domain) {
+  explicit StencilFinder(const Function& step)
+      : step_(step), ranges_(step), uses_(step), size_(*step.domain) {
     for (const NodeId id : step.body().nodes) {
       if (step[id].op == Op::cell) cells_.push_back(&step[id]);
     }
@@ -129,8 +132,32 @@ class StencilFinder {
           std::max({stencil_.radius[axis], -tap.reach[axis].low, tap.reach[axis].high});
       is_fixed &= reach.low == reach.high;
     }
+    tap.needs_mask = needs_mask(load);
     stencil_.taps.emplace(step_.id_of(load), tap);
     return is_fixed || !is_in_loop(load);
+  }
+
+  /// Follows a load's value through arithmetic, as far as the selects that imply its mask.
+  bool needs_mask(const Node& load) const {
+    const ValueId mask = load.operands[0];
+    if (step_.constant(mask)) return true;
+    std::set<ValueId> seen;
+    for (std::vector<ValueId> open{load.result()}; !open.empty();) {
+      const ValueId value = open.back();
+      open.pop_back();
+      for (const NodeId id : uses_.users(value)) {
+        const Node& user = step_[id];
+        if (!is_arithmetic(user.op)) return true;
+        if (user.op == Op::select && std::ranges::count(user.operands, value) == 1 &&
+            user.operands[0] != value) {
+          const Facts chosen =
+              ranges_.assume(Facts::none, user.operands[0], user.operands[1] == value);
+          if (ranges_.decide(mask, chosen) == true) continue;
+        }
+        if (seen.insert(user.result()).second) open.push_back(user.result());
+      }
+    }
+    return false;
   }
 
   /// The column and the row of a flat offset, if the column stays within its row.
@@ -212,6 +239,7 @@ class StencilFinder {
 
   const Function& step_;
   Ranges ranges_;
+  Uses uses_;
   Cells size_;
   std::vector<const Node*> cells_;
   Stencil stencil_;

@@ -29,6 +29,8 @@ struct Stencil {
     int plane = 0;
     std::array<Affine, 2> place;  ///< The cell that it reads.
     std::array<Reach, 2> reach;   ///< That cell less this one, wherever the load runs.
+    /// False if selects discard whatever comes of the load wherever its mask is false.
+    bool needs_mask = true;
   };
 
   std::vector<Plane> planes;

@@ -66,6 +66,13 @@ TEST_P(Sweeps, ChecksNoReadThatASelectDiscards) {
   EXPECT_THROW(leaking(start.shape(), start).wait(), Error);
 }
 
+TEST_P(Sweeps, ReadsZeroPastAnEdgeThatASelectLetsThrough) {
+  const Kernel open_sided(
+      [](Cell c, Matrix u) { return select(c.x == 0, u(c.y, c.x), 0.25F * around(c, u)); },
+      {.boundary = Boundary::zero});
+  expect_tiled(noise_grid(40, 50), 8, [&](const Grid& u) { return open_sided(u.shape(), u); });
+}
+
 TEST_P(Sweeps, FollowsEachBoundaryRule) {
   const Kernel lopsided = [](Cell c, Matrix u) {
     return 0.3F * u(c.y - 2, c.x + 1) + 0.5F * u(c.y + 1, c.x - 2) + 0.2F * u(c.y, c.x);

@@ -49,6 +49,7 @@ class SweepEmitter : public Inliner {
         return choose(tap->second, 0,
                       [&](int dx) { return neighbour_(tap->second.plane, dx, dy); });
       });
+      if (!tap->second.needs_mask) return {value};
     } else if (const auto known = preloaded_.find(source.id_of(node)); known != preloaded_.end()) {
       value = known->second;
     } else {

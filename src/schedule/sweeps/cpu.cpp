@@ -49,13 +49,18 @@ Bands choose_bands(const SweptCell& cell, const plan::Capabilities& device) {
   std::int64_t strips = ceil_div(width, std::max<std::int64_t>(cache * 3 / 4 / column_bytes, 256));
   if (height == 1) strips = round_up(strips, tasks);
   bands.width = round_up(ceil_div(width, strips), bands.lanes);
-  const std::int64_t stacked = std::min(tasks / std::gcd(tasks, strips), ceil_div(height, 16));
+  // However many cores there are, a band stays tall enough for two cycles of sweeps in a pass.
+  const int least_sweeps = 2 * period;
+  const std::int64_t stacked =
+      std::min(tasks / std::gcd(tasks, strips), ceil_div(height, std::int64_t{8} * least_sweeps));
   bands.height = ceil_div(height, stacked);
 
   // Each sweep widens the halo that neighbouring tasks both compute.
   const int reach = std::max({reach_x, reach_y, 1});
   std::int64_t most = height > 1 ? (ring_rows - bands.rows_at_once) / reach - 1 : 32 / reach;
-  if (stacked > 1 || cell.stencil.wraps[1]) most = std::min(most, bands.height / 6 / reach);
+  if (stacked > 1 || cell.stencil.wraps[1]) {
+    most = std::min(most, std::max<std::int64_t>(bands.height / 6 / reach, least_sweeps));
+  }
   bands.most_sweeps = static_cast<int>(std::min<std::int64_t>(
       round_up(std::max<std::int64_t>(most - period + 1, 2), period), sweeps));
   if (strips > 1 || cell.stencil.wraps[0]) {
