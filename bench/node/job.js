@@ -12,6 +12,7 @@
  * @property {string} name
  * @property {{cpu?: number[], gpu?: number[]}} sizes
  * @property {{cpu?: number, gpu?: number}} [target] Times GPU.js, at the first size.
+ * @property {boolean} [againstDefault] On a CPU, the peer is GPU.js's default mode, not its best.
  * @property {number} [outliers] The share of cells that may differ, where rounding is amplified.
  * @property {(gpu: any, n: number, input: (flat: any, size: number[]) => any) => Running} start
  */

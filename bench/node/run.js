@@ -81,7 +81,7 @@ async function main() {
       if (isWrong) process.exitCode = 1;
 
       let best = NaN;
-      for (const mode of modes) {
+      for (const mode of peer && side === 'cpu' && job.againstDefault ? [undefined] : modes) {
         const gpu = new peer.GPU({ mode });
         try {
           best = Math.min(

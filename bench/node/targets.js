@@ -84,6 +84,7 @@ module.exports = [
     name: 'call of 16 cells',
     sizes: { cpu: [16], gpu: [16] },
     target: { cpu: 1, gpu: 5 },
+    againstDefault: true,
     start: oneKernel(
       function (a) {
         return a[this.thread.x] * 2;
