@@ -8,7 +8,7 @@ const fs = require('node:fs');
 /** @typedef {{name: string, seconds: number}} Timing */
 /** @typedef {{job: string, size: string, cellwise: Timing, peers: Timing[]}} Row */
 
-const [PANEL, LABELS, ROW, TOP, PER_DOUBLING] = [470, 235, 18, 44, 52];
+const [PANEL, LABELS, ROW, TOP, PER_DOUBLING] = [490, 235, 18, 44, 52];
 
 /** Bars start from half the peer's speed. @param {number} ratio */
 const reach = (ratio) => LABELS + PER_DOUBLING * Math.min(Math.max(Math.log2(ratio) + 1, 0), 4);
@@ -23,7 +23,7 @@ function panel(file, index) {
   const bottom = TOP + ROW * shown.length;
   const bars = shown.map(({ job, size, cellwise, peers: [peer] }, i) => {
     const [ratio, y] = [peer.seconds / cellwise.seconds, TOP + ROW * i];
-    return `<text x="${LABELS - 6}" y="${y + 12}" text-anchor="end">${job} ${size} / ${peer.name}</text>
+    return `<text x="${LABELS - 6}" y="${y + 12}" text-anchor="end">${job} ${size} / ${peer.name.split('/')[0]}</text>
 <rect x="${LABELS}" y="${y + 2}" width="${(reach(ratio) - LABELS).toFixed(0)}" height="13" fill="#3b7dc4"/>
 <text x="${(reach(ratio) + 4).toFixed(0)}" y="${y + 12}">${ratio.toFixed(2)}</text>`;
   });
