@@ -1,6 +1,6 @@
-// Shortest paths by Bellman-Ford, on a dense matrix and on an edge list. The loop runs on the device
-// until no distance changes. If they still change after a round for each node, there is a negative
-// cycle.
+// Shortest paths by Bellman-Ford, on a dense matrix and on an edge list. The loop runs on the
+// device until no distance changes. If they still change after a round for each node, there is a
+// negative cycle.
 #include <algorithm>
 #include <cellwise/cellwise.hpp>
 #include <cmath>
@@ -95,7 +95,8 @@ int main() {
   std::mt19937 random(1);
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   Graph graph;
-  for (int i = 0; i < 8 * nodes; ++i) graph.add(i / 8, below(nodes), static_cast<float>(1 + below(99)));
+  for (int i = 0; i < 8 * nodes; ++i)
+    graph.add(i / 8, below(nodes), static_cast<float>(1 + below(99)));
   Graph cyclic = graph;
   cyclic.add(graph.to[0], 0, -graph.cost[0] - 1);
 

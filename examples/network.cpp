@@ -53,7 +53,8 @@ int main() {
   float loss = 0;
   for (int step = 0; step <= steps; ++step) {
     const Matrix hidden = forward({samples, hidden_units}, points, first);
-    const auto [losses, slopes] = judge({samples, 1}, forward({samples, 1}, hidden, second), labels);
+    const auto [losses, slopes] =
+        judge({samples, 1}, forward({samples, 1}, hidden, second), labels);
     first = descend(first.shape(), first, points, backward(hidden.shape(), slopes, second, hidden));
     second = descend(second.shape(), second, hidden, slopes);
     if (step % 100 == 0) {

@@ -1,5 +1,5 @@
-// A softmax along each row. As written, every cell finds its row's maximum and total for itself; the
-// compiler does that work once for the row.
+// A softmax along each row. As written, every cell finds its row's maximum and total for itself;
+// the compiler does that work once for the row.
 #include <algorithm>
 #include <cellwise/cellwise.hpp>
 #include <cmath>

@@ -99,9 +99,9 @@ TEST_P(Gemm, IsRightForRandomShapesStridesAndFactors) {
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   constexpr std::array factors{0.0, 1.0, -0.75, 2.5};
   for (int round = 0; round < 16; ++round) {
-    const Job job{1 + below(90),  1 + below(200),        1 + below(90),     below(2) == 0,
-                  below(2) == 0,  factors[1 + below(3)], factors[below(4)], below(3) * 3,
-                  round % 2 == 0};
+    const Job job{1 + below(90),     1 + below(200), 1 + below(90),
+                  below(2) == 0,     below(2) == 0,  factors[1 + below(3)],
+                  factors[below(4)], below(3) * 3,   round % 2 == 0};
     round % 4 < 2 ? expect_right<float>(job) : expect_right<double>(job);
   }
 }

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-
 #include "ir/text.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/kernel.hpp"
@@ -50,7 +49,7 @@ std::string error_of(const std::function<void()>& action);
 /// How much the statistics have grown since it was made.
 class Since {
  public:
-  std::int64_t operator()(std::int64_t Statistics::*counter) const {
+  std::int64_t operator()(std::int64_t Statistics::* counter) const {
     return statistics().*counter - start_.*counter;
   }
 
@@ -74,7 +73,7 @@ class Scene {
 class OnDevice : public testing::OnEachDevice {
  protected:
   void SetUp() override;
-  void TearDown() override ;
+  void TearDown() override;
 };
 
 }  // namespace cellwise::runtime
