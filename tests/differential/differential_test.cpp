@@ -165,6 +165,13 @@ TEST(Passes, KeepTheMeaningOfNearPatterns) {
   expect_agreement(near_pattern, check_passes, 60, 300);
 }
 
+TEST(Passes, KeepARunawayThatAnEarlierStepFound) {
+  Choices choices(41004440);
+  const Sample sample = free_form(choices);
+  EXPECT_THROW(interpret(passes::canonicalize(sample.source), sample.call), Error);
+  EXPECT_EQ(fault_of(sample, check_passes), "");
+}
+
 class Devices : public OnEachDevice {
  protected:
   void expect_device_agrees(Generator generate) {

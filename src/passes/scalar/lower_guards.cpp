@@ -36,7 +36,9 @@ class GuardLowering : public Rewriter {
     Rewriter::run();
     if (has_guard_) {
       const Expr line = builder.load(line_, {});
-      builder.store(status, {word}, line.to(Type::i64), unequal(line, reported));
+      // If the loops move into an earlier step, `reported` is read again here and may have been set
+      // since. A cell that did not run away must not clear it.
+      builder.store(status, {word}, line.to(Type::i64), unequal(line, reported) & unequal(line, 0));
     }
     capped_.notify(status_, plan::Status::loop_capped);
   }
