@@ -183,6 +183,10 @@ class Devices : public OnEachDevice {
 
 TEST_P(Devices, AgreeOnFreeFormKernels) { expect_device_agrees(free_form); }
 TEST_P(Devices, AgreeOnNearPatterns) { expect_device_agrees(near_pattern); }
+TEST_P(Devices, KeepANaNThatALoopOfOneRoundMakesFromConstants) {
+  Choices choices(43011194);
+  EXPECT_EQ(fault_of(free_form(choices), check_on(device())), "");
+}
 INSTANTIATE_TEST_SUITE_P(, Devices, each_device(), device_label);
 
 TEST(Shrinker, KeepsOnlyWhatFails) {
